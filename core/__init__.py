@@ -1,0 +1,1 @@
+"""Crossworld turns VQA items into verified counterfactual image pairs."""

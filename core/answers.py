@@ -1,0 +1,36 @@
+"""Writing a multiple-choice question, and reading the letter in a reply."""
+
+import re
+from collections.abc import Sequence
+
+from crossworld.records import LETTERS
+
+INSTRUCTION = "Answer with the option's letter."
+_ALL_LETTERS = LETTERS + "F"  # verifiers are offered one option more than ships
+
+
+def lettered(options: Sequence[str]) -> str:
+    return "\n".join(f"{letter}. {option}" for letter, option in zip(letters_for(len(options)), options, strict=True))
+
+
+def query(question: str, options: Sequence[str]) -> str:
+    """A question as it ships."""
+    return f"{question}\n{lettered(options)}\n{INSTRUCTION}"
+
+
+def looks_like_markup(text: str) -> bool:
+    """Whether a trainer would take part of a question or an option for an image, an option or the instruction."""
+    return bool(re.search(r"<(image|video|audio)>|[A-E]\.(\s|$)|Answer with the option", text))
+
+
+def letters_for(count: int) -> str:
+    return _ALL_LETTERS[:count]
+
+
+def letter_in(reply: str, letters: str = LETTERS) -> str | None:
+    """CWBench's rule: the first stand-alone letter after the reasoning, inside the tags, after "Answer:"."""
+    reply = reply.rpartition("</think>")[2]
+    if tagged := re.findall(r"<answer>(.*?)</answer>", reply, re.DOTALL):
+        reply = tagged[-1]
+    found = re.search(rf"\b[{letters}]\b", reply.rpartition("Answer:")[2])
+    return found[0] if found else None

@@ -1,0 +1,89 @@
+"""Talking to an OpenAI-compatible server: concurrency, time-outs and retries, for any kind of request."""
+
+import base64
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import openai
+
+from crossworld import images
+from crossworld.models import Model
+from crossworld.parallel import threaded_map
+from crossworld.reasons import Reason, Stop
+from crossworld.settings import ModelSettings
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+GIVE_UP_AFTER = 20  # items in a row that failed through all their retries
+
+
+class NonsenseError(Exception):
+    """The server answered, but not with what was asked for."""
+
+
+def connect(settings: ModelSettings) -> openai.OpenAI:
+    return openai.OpenAI(
+        base_url=settings.model.partition("#")[0],
+        api_key=os.environ.get(settings.api_key_env) or "none",
+        timeout=settings.timeout,
+        max_retries=settings.retries,
+    )
+
+
+def served_name(settings: ModelSettings) -> str:
+    if name := settings.model.partition("#")[2]:
+        return name
+    try:
+        names = [model.id for model in connect(settings).models.list()]
+    except openai.OpenAIError as error:
+        raise ValueError(_describe(error, settings)) from None
+    if len(names) != 1:
+        raise ValueError(f"it serves {len(names)} models ({', '.join(names[:5])}); name one as URL#NAME")
+    return names[0]
+
+
+def data_url(path: Path) -> str:
+    """JPEG files go as they are, so that the server judges the very pixels that ship."""
+    is_ours = path.suffix == ".jpg"
+    data = images.read_bytes(path) if is_ours else images.to_png(images.load(path))
+    return f"data:image/{'jpeg' if is_ours else 'png'};base64,{base64.b64encode(data).decode()}"
+
+
+class Endpoint:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.client = connect(model.settings)
+        self.name = served_name(model.settings)
+
+    def each(self, ask: Callable[[T], R], requests: Iterable[T]) -> Iterator[R | Stop]:
+        """`ask` for each request, concurrently. A failure costs its own request, unless all of them fail."""
+        failures = 0
+        for result in threaded_map(lambda r: self._patiently(ask, r), requests, self.model.settings.concurrency):
+            failures = failures + 1 if isinstance(result, Stop) and result.reason.is_error else 0
+            if isinstance(result, Stop) and failures >= GIVE_UP_AFTER:
+                raise self.model.failure(f"{failures} requests in a row failed, the last with: {result.detail}")
+            yield result
+
+    def _patiently(self, ask: Callable[[T], R], request: T) -> R | Stop:
+        settings = self.model.settings
+        for _ in range(settings.retries + 1):
+            try:
+                return ask(request)
+            except (openai.AuthenticationError, openai.PermissionDeniedError, openai.NotFoundError) as error:
+                raise self.model.failure(_describe(error, settings)) from None
+            except openai.OpenAIError as error:  # the client has retried what can be retried
+                problem = _describe(error, settings)
+                break
+            except (NonsenseError, ValueError, LookupError, AttributeError, TypeError) as error:
+                # The client does not validate replies, so one of the wrong shape fails where it is read.
+                problem = f"unusable reply: {_describe(error, settings)}"
+        return Stop(reason=Reason.MODEL_ERROR, detail=f"{self.model.name}: {problem}")
+
+
+def _describe(error: Exception, settings: ModelSettings) -> str:
+    """Some servers quote the key they refuse."""
+    key = os.environ.get(settings.api_key_env)
+    return (str(error).replace(key, "***") if key else str(error))[:300]

@@ -1,0 +1,101 @@
+"""Decoding photos, laying them on the canvas, and the one encoder that both worlds share."""
+
+import io
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from crossworld.errors import ImageError
+from crossworld.geometry import CANVAS, Box, Size, fit, placement
+
+Pixels = NDArray[np.uint8]  # height × width × RGB
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.floating]
+
+PADDING_GREY = 128
+JPEG_QUALITY = 95
+MAX_PIXELS = 150_000_000
+# Pillow would otherwise hand files such as EPS to outside programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "PPM")
+
+
+def size_of(pixels: NDArray[np.generic]) -> Size:
+    return Size(pixels.shape[1], pixels.shape[0])
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            raise ImageError(f"{path}: no such image file")
+        return path.read_bytes()
+    except OSError as error:
+        raise ImageError(f"{path}: {error.strerror}") from error
+
+
+def load(path: Path, longest: int = CANVAS) -> Pixels:
+    return decode(read_bytes(path), path, longest)
+
+
+def decode(data: bytes, path: Path | str, longest: int = CANVAS) -> Pixels:
+    """The photo upright in 8-bit RGB, scaled down if a side is over `longest`. It is never scaled up."""
+    try:
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise ImageError(f"{path}: {image.width}×{image.height} is over the limit of {MAX_PIXELS:,} pixels")
+            image.draft(None, (2 * longest, 2 * longest))
+            pixels = _as_rgb(ImageOps.exif_transpose(image))
+    except Image.UnidentifiedImageError as error:
+        raise ImageError(f"{path}: not an image in a known format") from error
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise ImageError(f"{path}: cannot be decoded ({error})") from error
+    return resize(pixels, fit(size_of(pixels), longest)) if max(size_of(pixels)) > longest else pixels
+
+
+def _as_rgb(image: Image.Image) -> Pixels:
+    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white
+        image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.array(image.convert("RGB"))
+
+
+def resize(pixels: Pixels, size: Size) -> Pixels:
+    if size_of(pixels) == size:
+        return pixels
+    return np.array(Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS))
+
+
+def to_canvas(photo: Pixels) -> Pixels:
+    """The photo scaled to fit the canvas and padded with grey: no crop, no stretch."""
+    place = placement(size_of(photo))
+    canvas = np.full((CANVAS, CANVAS, 3), PADDING_GREY, np.uint8)
+    canvas[place.slices] = resize(photo, place.size)
+    return canvas
+
+
+def to_jpeg(pixels: Pixels, quality: int = JPEG_QUALITY) -> bytes:
+    """Without chroma subsampling, each 8×8 block decodes from its own pixels alone."""
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=quality, subsampling=0)
+    return buffer.getvalue()
+
+
+def to_png(pixels: Pixels) -> bytes:
+    return bytes(cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1])
+
+
+def to_lab(pixels: NDArray[np.generic]) -> Floats:
+    """CIELAB, where a distance of about 2 is just visible."""
+    return cv2.cvtColor(pixels.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
+
+
+def differs(one: Pixels, other: Pixels) -> Mask:
+    return cv2.inRange(cv2.absdiff(one, other), (0, 0, 0), (0, 0, 0)) == 0
+
+
+def bounding_box(mask: Mask) -> Box:
+    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return Box(x, y, x + width, y + height)

@@ -1,0 +1,116 @@
+"""Finding a model, and naming it exactly, without loading it."""
+
+import json
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from crossworld import files
+from crossworld.errors import ModelError
+from crossworld.records import Record
+from crossworld.settings import ModelSettings
+
+ENDPOINT = "endpoint"
+_DESCRIPTIONS = ("model_index.json", "config.json")  # of a diffusers pipeline, of a transformers model
+
+
+class Model(Record):
+    setting: str  # where the user chose it, such as "verifiers[1]"
+    settings: ModelSettings
+    name: str  # safe to publish: no path and no host
+    revision: str
+    architecture: str  # a transformers model type, a diffusers pipeline class, or ENDPOINT
+    licence: str | None = None
+
+    @property
+    def weights(self) -> tuple[str, str, str]:
+        """Equal for two roles that can share one loaded copy."""
+        return self.architecture, self.revision, self.settings.dtype
+
+    @property
+    def identity(self) -> str:
+        """Covers all that changes its outputs by more than rounding."""
+        return files.key_of(self.weights, self.settings.options)
+
+    @property
+    def families(self) -> set[str]:
+        """Names of its family. A served model has only its name to go by, and a folder only its architecture."""
+        if self.settings.family:
+            return {self.settings.family.lower()}
+        clues = [] if self.architecture == ENDPOINT else [self.architecture]
+        clues += [] if Path(self.settings.model).is_absolute() else [self.name.rpartition("/")[2]]
+        return {re.split("[^a-z]", clue.lower())[0] for clue in clues}
+
+    @property
+    def location(self) -> dict[str, str | None]:
+        """Arguments for `from_pretrained`."""
+        is_folder = Path(self.settings.model).is_absolute()
+        return {"pretrained_model_name_or_path": self.settings.model, "revision": None if is_folder else self.revision}
+
+    def failure(self, problem: object) -> ModelError:
+        return _failure(self.setting, self.settings, problem)
+
+
+def resolve(setting: str, settings: ModelSettings) -> Model:
+    if settings.is_url:
+        return _resolve_endpoint(setting, settings)
+    try:
+        if (folder := Path(settings.model)).is_absolute():
+            stats = ((path.relative_to(folder), path.stat()) for path in sorted(folder.rglob("*")) if path.is_file())
+            name, revision = folder.name, files.key_of([(path, s.st_size, s.st_mtime_ns) for path, s in stats])
+        else:
+            folder = _descriptions_from_hub(settings)
+            name, revision = settings.model, folder.name
+        description = next((folder / file for file in _DESCRIPTIONS if (folder / file).is_file()), None)
+        if not description:
+            raise ValueError(f"found neither {' nor '.join(_DESCRIPTIONS)}")
+        config = json.loads(description.read_bytes())
+        architecture = config.get("_class_name") or config["model_type"]
+    except Exception as error:  # the hub's client raises many unrelated kinds
+        raise _failure(setting, settings, error) from error
+    return Model(
+        setting=setting,
+        settings=settings,
+        name=name,
+        revision=revision,
+        architecture=architecture,
+        licence=_licence(folder / "README.md"),
+    )
+
+
+def _descriptions_from_hub(settings: ModelSettings) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars, enable_progress_bars
+
+    disable_progress_bars("huggingface_hub.snapshot_download")
+    try:
+        return Path(
+            snapshot_download(settings.model, revision=settings.revision, allow_patterns=[*_DESCRIPTIONS, "README.md"])
+        )
+    finally:
+        enable_progress_bars("huggingface_hub.snapshot_download")
+
+
+def _resolve_endpoint(setting: str, settings: ModelSettings) -> Model:
+    from crossworld.endpoints import served_name
+
+    try:
+        name = served_name(settings)
+    except Exception as error:
+        raise _failure(setting, settings, error) from error
+    # A server does not say which weights it holds, so its address stands for them unless the user names a revision.
+    revision = files.key_of(name, settings.revision or settings.model)
+    public_name = Path(name).name if Path(name).is_absolute() else name
+    return Model(setting=setting, settings=settings, name=public_name, revision=revision, architecture=ENDPOINT)
+
+
+def _licence(card: Path) -> str | None:
+    found = card.is_file() and re.search(r"^license: *(\S+)", card.read_text("utf-8", "replace"), re.MULTILINE)
+    return found[1] if found else None
+
+
+def _failure(setting: str, settings: ModelSettings, problem: object) -> ModelError:
+    flag = "--" + setting.partition("[")[0].removesuffix("s")
+    model = urlsplit(settings.model)._replace(query="").geturl() if settings.is_url else settings.model
+    cause = " ".join(str(problem).split())[:400] or type(problem).__name__
+    return ModelError(f"Cannot use {model}: {cause}\nChange `{setting}` in the config file, or pass {flag}.")

@@ -1,0 +1,39 @@
+"""What can be told from a question's text alone."""
+
+import re
+
+from crossworld.records import Category
+from crossworld.text import normalise
+
+NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "white", "gray", "black")
+_OTHER_COLOUR_NAMES = {"grey": "gray", "violet": "purple"}
+_PLACE = r"left|right|above|below|behind|in front|under|beside|next to|on top"
+
+_CATEGORY_CUES = (
+    (Category.COUNT, r"\bhow many\b|\bnumber of\b"),
+    (Category.COLOR, r"\bcolou?r(s|ed)?\b"),
+    (Category.SHAPE, r"\bshaped?\b"),
+    (Category.SPATIAL, rf"^where\b|\b(which|what) (side|direction|way)\b|^(is|are) the .*\b({_PLACE})\b"),
+    (Category.PRESENCE, r"^(is|are) there\b|^(is|are) .*\b(holding|wearing|visible)\b|^(does|do) .*\bhave\b"),
+    (Category.PRESENCE, rf"^what( \w+)? (is|are) (on|in|{_PLACE})\b|^what .*\b(holding|wearing)$|^can you see\b"),
+)
+
+
+def colour_named(text: str) -> str | None:
+    word = normalise(text)
+    return word if word in COLOURS else _OTHER_COLOUR_NAMES.get(word)
+
+
+def count_named(text: str) -> int | None:
+    word = text.strip().lower()
+    return NUMBER_WORDS.index(word) if word in NUMBER_WORDS else int(word) if re.fullmatch("[0-9]{1,4}", word) else None
+
+
+def category_of(question: str, answers: tuple[str, str]) -> Category:
+    """For an edit that came with no plan."""
+    if all(colour_named(answer) for answer in answers):
+        return Category.COLOR
+    text = normalise(question)
+    fallback = Category.COLOR if any(map(colour_named, text.split())) and "yes" in answers else Category.KNOWLEDGE
+    return next((category for category, cue in _CATEGORY_CUES if re.search(cue, text)), fallback)

@@ -1,0 +1,59 @@
+"""Every reason for which an item goes no further. The names are public: they stand in the ledger."""
+
+from enum import StrEnum
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Reason(StrEnum):
+    meaning: str
+
+    def __new__(cls, name: str, meaning: str = "") -> Self:
+        reason = str.__new__(cls, name)
+        reason._value_, reason.meaning = name, meaning
+        return reason
+
+    # In the order of the steps, which the funnel follows.
+    BAD_ROW = "bad_row", "the source row cannot be used"
+    BAD_IMAGE = "bad_image", "an image is missing or cannot be decoded"
+    MODEL_ERROR = "model_error", "a model gave no usable reply; the next run tries again"
+    DUPLICATE = "duplicate", "an earlier item has the same photo, question, options and supplied edit"
+    LEAKED_QUESTION = "leaked_question", "the question occurs in a protected set"
+    LEAKED_PHOTO = "leaked_photo", "the photo occurs in a protected set"
+    NO_OPTIONS = "no_options", "the item has no options and none could be made"
+    UNUSABLE_OPTIONS = "unusable_options", "the options would lose their meaning in another order"
+    UNSAFE_TEXT = "unsafe_text", "trainers would misread the question or an option"
+    WORLD_A_WRONG = "world_a_wrong", "a verifier does not clearly give the source's answer on the photo"
+    PLANNER_DECLINED = "planner_declined", "the planner sees no local edit that makes another option right"
+    INVALID_PLAN = "invalid_plan", "the planner's reply is not a valid plan"
+    EDITOR_DECLINED = "editor_declined", "the editor cannot make this edit well"
+    BLANK_EDIT = "blank_edit", "the editor returned a blank image"
+    NOTHING_CHANGED = "nothing_changed", "the edit changed nothing"
+    TOO_MUCH_CHANGED = "too_much_changed", "the edit changed more than the evidence"
+    CUT_OFF = "cut_off", "the edit runs off the window that the editor was given"
+    STAMPED = "stamped", "a corner stamp lies inside the edited region"
+    NO_FLIP = "no_flip", "the edit failed: a verifier still gives world A's answer"
+    WRONG_FLIP = "flipped_to_another_option", "a verifier gives neither the old nor the intended answer"
+    WEAK_FLIP = "weak_flip", "a verifier gives the intended answer, but not clearly"
+    NOT_VISIBLE = "not_visible", "the new answer is only the best of bad options"
+    STILL_TRUE = "old_answer_still_true", "world A's answer is true of world B too"
+    UNFAITHFUL = "unfaithful", "the edit is not the one that was asked for"
+    UNREALISTIC = "unrealistic", "the edit does not look like a photo"
+    CAPTION = "caption", "the edit wrote text over the picture"
+    LEAKED_EDIT = "leaked_edit", "world B occurs in a protected set"
+    OVERLAPS_TEST = "overlaps_test", "the pair shares a photo or a question with the test split"
+
+    @property
+    def is_error(self) -> bool:
+        """An error says nothing about the item, where a rejection is a judgement of it."""
+        return self in (Reason.BAD_ROW, Reason.BAD_IMAGE, Reason.MODEL_ERROR)
+
+
+class Stop(BaseModel):
+    """Why one item, or one attempt at it, goes no further."""
+
+    model_config = ConfigDict(frozen=True)
+
+    reason: Reason
+    detail: str = ""

@@ -1,0 +1,179 @@
+"""What is known about an item on its way from the source to the release."""
+
+from enum import StrEnum
+from pathlib import Path
+from statistics import fmean, geometric_mean
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, computed_field
+
+from crossworld.files import key_of
+from crossworld.geometry import Box, Size
+from crossworld.reasons import Reason, Stop
+from crossworld.store import Blob
+from crossworld.text import question_key
+
+LETTERS = "ABCDE"
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Category(StrEnum):
+    COUNT = "count"
+    COLOR = "color"
+    SHAPE = "shape"
+    PRESENCE = "presence/absence"
+    SPATIAL = "spatial relation"
+    KNOWLEDGE = "common-sense/knowledge"
+
+
+class Item(Record):
+    """A source row, whatever its format. Answers are the option's text, never a letter."""
+
+    image: Path
+    question: str
+    choices: tuple[str, ...] | None = None
+    answer: str
+    edited_image: Path | None = None
+    edited_answer: str | None = None
+    instruction: str | None = None
+    data_source: str
+    ability: str = "visual_question_answering"
+    extra_info: dict[str, Any] = {}
+
+
+class Recolouring(Record):
+    """What the recolouring editor needs beside the region."""
+
+    old: str
+    new: str
+    boxes: tuple[Box, ...]  # in the photo's pixels, one for each thing
+    detected: bool  # whether a box holds a detected object, or only a patch of the old colour
+
+
+class Plan(Record):
+    target: str  # the option that is to be right in world B
+    instruction: str
+    category: Category
+    region: Box | None = None  # in the photo's pixels; unknown for a supplied edit
+    recolouring: Recolouring | None = None
+
+
+class Change(Record):
+    """What compose measured. Shares are of the photo's area."""
+
+    region: Box  # the JPEG blocks of the canvas in which the worlds differ
+    changed: float  # pasted into world A
+    stray: float  # changed by the editor elsewhere, and left out
+    overreach: float  # the share of what was pasted that lies well outside the planned region
+    cut_off: bool  # the change runs into an edge of the window, so part of it is missing
+    stamped: bool  # a corner stamp lies inside the change, so it could not be left out
+    shift: float  # pixels
+    zoom: float
+    tint: float  # CIELAB distance
+    softening: float  # the blur, in pixels, that brought the patch to the photo's sharpness
+
+
+class Belief(Record):
+    """One verifier's raw answer to one question: a probability per option for each order it was asked in."""
+
+    options: tuple[str, ...]
+    orders: tuple[tuple[float, ...], ...]
+    votes: bool = False  # the server gave a letter per order, and no probabilities
+
+    @property
+    def chances(self) -> dict[str, float]:
+        """The geometric mean over the orders, in which a liking for some letter cancels out exactly."""
+        mean = fmean if self.votes else lambda column: geometric_mean(max(chance, 1e-6) for chance in column)
+        weights = [mean(column) for column in zip(*self.orders, strict=True)]
+        return {option: weight / sum(weights) for option, weight in zip(self.options, weights, strict=True)}
+
+    @property
+    def choice(self) -> str:
+        chances = self.chances
+        return max(chances, key=chances.__getitem__)
+
+    def lead(self, option: str) -> float:
+        """By how much `option` is ahead of its best rival; negative if it is behind."""
+        chances = self.chances
+        return chances.pop(option) - max(chances.values())
+
+    def confirms(self, option: str, margin: float) -> bool:
+        """Votes carry no margin, so every order must agree."""
+        lead = self.lead(option)
+        return lead == 1 if self.votes else lead > 0 and lead >= margin
+
+
+Scores = dict[str, dict[str, Belief]]  # by verifier, then by check
+
+
+class Attempt(BaseModel):
+    number: int
+    seed: int
+    plan: Plan | None = None
+    window: Box | None = None  # the part of the photo that the editor saw
+    edit: Blob | None = None
+    world_b: Blob | None = None
+    change: Change | None = None
+    scores: Scores = {}
+    stop: Stop | None = None
+
+
+class Case(BaseModel):
+    """A source item and all that happened to it: one line of the ledger."""
+
+    id: str
+    number: int  # its place among all source rows, from 1; a kept item's pair has this number
+    origin: str  # file and row
+    item: Item | None = None  # absent when the row could not be read
+    photo: str | None = None  # hash of the image file
+    supplied: str | None = None  # hash of the edited image that the row brought
+    size: Size | None = None  # of the photo as it is edited: its own size, or less if that is over the canvas
+    world_a: Blob | None = None
+    options: tuple[str, ...] = ()  # in the order that ships
+    scores: Scores = {}  # on world A
+    attempts: list[Attempt] = []
+    stop: Stop | None = None
+    verified: bool = False
+    split: Literal["train", "test"] | None = None
+    seconds: float = 0  # what its stored results took when they were made
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def outcome(self) -> Literal["kept", "rejected", "error", "open"]:
+        if self.stop:
+            return "error" if self.stop.reason.is_error else "rejected"
+        return "kept" if self.verified else "open"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reason(self) -> Reason | None:
+        return self.stop.reason if self.stop else None
+
+    @property
+    def content(self) -> str:
+        """Equal for two items that would make the same pair, wherever they stand and whatever their ids."""
+        item = self.task
+        texts = question_key(item.question), sorted(item.choices or ()), item.answer, item.edited_answer
+        return key_of(self.photo, self.supplied, texts)
+
+    @property
+    def attempt(self) -> Attempt:
+        return self.attempts[-1]
+
+    @property
+    def task(self) -> Item:
+        assert self.item, "a row that could not be read reaches no step"
+        return self.item
+
+    @property
+    def letters(self) -> tuple[str, str]:
+        """The right letters in world A and world B."""
+        return LETTERS[self.options.index(self.task.answer)], LETTERS[self.options.index(self.plan.target)]
+
+    @property
+    def plan(self) -> Plan:
+        assert self.attempt.plan, "an attempt with no plan reaches no later step"
+        return self.attempt.plan

@@ -1,0 +1,1 @@
+"""A release in CWBench format: splitting it, writing it, and checking it."""

@@ -1,0 +1,58 @@
+"""What a release says about itself in manifest.json. It holds no path, no host and no time."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, JsonValue
+
+from crossworld.context import Context
+from crossworld.models import Model
+
+FORMAT_VERSION = 1
+NAME = "manifest.json"
+
+
+class ModelRecord(BaseModel):
+    role: str
+    name: str
+    revision: str
+    licence: str | None
+    dtype: str
+    options: dict[str, JsonValue]
+
+
+class Recipe(BaseModel):
+    """How the pairs were made."""
+
+    settings: dict[str, JsonValue]
+    models: list[ModelRecord]
+    sources: list[str]
+    protected: list[str]
+
+    @classmethod
+    def of(cls, context: Context) -> "Recipe":
+        roles: list[tuple[str, Model | None]] = [("planner", context.planner), ("editor", context.editor)]
+        roles += [*(("verifier", model) for model in context.verifiers), ("judge", context.judge)]
+        shaping = {"profile", "seed", "attempts", "checks", "limit", "pairs"}
+        return cls(
+            settings=context.settings.model_dump(mode="json", include=shaping),
+            models=[_record(role, model) for role, model in roles if model],
+            sources=[path.name for path in context.settings.source],
+            protected=[one.path.name for one in context.protected],
+        )
+
+
+class Manifest(Recipe):
+    format_version: int = FORMAT_VERSION
+    pairs: dict[str, int]  # by split
+    categories: dict[str, int]
+    data_sources: dict[str, int]
+    files: dict[str, str] = {}  # SHA-256 by path
+
+    @classmethod
+    def read(cls, release: Path) -> "Manifest":
+        return cls.model_validate_json((release / NAME).read_bytes())
+
+
+def _record(role: str, model: Model) -> ModelRecord:
+    given = model.settings.model_dump(include={"dtype", "options"})
+    return ModelRecord(role=role, name=model.name, revision=model.revision, licence=model.licence, **given)

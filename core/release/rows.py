@@ -1,0 +1,103 @@
+"""A kept case as the rows of a release."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from crossworld.answers import query
+from crossworld.records import Case, Scores
+
+Json = dict[str, Any]
+
+
+def image_names(case: Case) -> tuple[str, str]:
+    return f"{case.split}/idx{case.number}_original.jpg", f"{case.split}/idx{case.number}_edited.jpg"
+
+
+def shape_of(value: object) -> object:
+    """A value's keys and types, which Arrow needs to be the same in every row."""
+    if isinstance(value, dict):
+        return tuple(sorted((key, shape_of(inner)) for key, inner in value.items()))
+    return frozenset(map(shape_of, value)) if isinstance(value, list) else type(value).__name__
+
+
+def carried_fields(cases: Iterable[Case]) -> dict[str, bool]:
+    """The sources' own `extra_info` fields, each with whether it has one shape in all rows."""
+    shapes: dict[str, list[object]] = {}
+    count = 0
+    for case in cases:
+        count += 1
+        for name, value in case.task.extra_info.items():
+            shapes.setdefault(name, []).append(shape_of(value))
+    return {name: len(found) == count and len(set(found)) == 1 for name, found in sorted(shapes.items())}
+
+
+def train_row(case: Case, carried: dict[str, bool]) -> Json:
+    item, (world_a, world_b), (letter_a, letter_b) = case.task, image_names(case), case.letters
+    theirs = {
+        name: item.extra_info[name] if even else _as_text(item.extra_info.get(name)) for name, even in carried.items()
+    }
+    ours = {
+        "psr_ordinal": case.number,
+        "task_family": "mcq",
+        "source_id": case.id,
+        "world_b_answer": letter_b,
+        "category": case.plan.category,
+    }
+    return {
+        "data_source": item.data_source,
+        "ability": item.ability,
+        "prompt": [{"role": "user", "content": f"<image>\n{query(item.question, case.options)}"}],
+        "images": [{"image": world_a}],
+        "teacher_images": [{"image": world_b}],
+        "reward_model": {"style": "rule", "ground_truth": letter_a},
+        "extra_info": theirs | ours,
+    }
+
+
+def test_rows(case: Case) -> list[Json]:
+    return [
+        {
+            "question_id": f"p{case.number}_{member}",
+            "pair_id": f"p{case.number}",
+            "member": member,
+            "images": [image],
+            "query": query(case.task.question, case.options),
+            "response": letter,
+            "category": case.plan.category,
+            "world_a_resolution": "matched",
+            "source_idx": case.number,
+            "source_id": case.id,
+        }
+        for member, image, letter in zip("AB", image_names(case), case.letters, strict=True)
+    ]
+
+
+def qc_row(case: Case) -> Json:
+    """World B's answer for CWAD, and the pair's trace."""
+    attempt = case.attempt
+    assert attempt.change
+    return {
+        "idx": case.number,
+        "chosen_option": case.letters[1],
+        "split": case.split,
+        "source_id": case.id,
+        "source_row": case.origin,
+        "instruction": case.plan.instruction,
+        "supplied_edit": bool(case.supplied),
+        "attempt": attempt.number,
+        "seed": attempt.seed,
+        "region": attempt.change.region,
+        "scores": [*_scores("A", case.scores), *_scores("B", attempt.scores)],
+    }
+
+
+def _scores(world: str, scores: Scores) -> Iterable[Json]:
+    for model, beliefs in scores.items():
+        for check, belief in beliefs.items():
+            chances = [round(chance, 4) for chance in belief.chances.values()]
+            yield {"model": model, "world": world, "check": check, "options": belief.options, "probabilities": chances}
+
+
+def _as_text(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)

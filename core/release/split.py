@@ -1,0 +1,125 @@
+"""Drawing a test split that shares no photo and no question with train."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from crossworld.errors import InputError
+from crossworld.files import seed_of
+
+_DRAWS = 8  # orders in which whole groups are tried before any group is cut
+
+
+@dataclass(frozen=True)
+class Member:
+    key: str  # from the pair's content, so that the order of the input cannot matter
+    category: str
+    ties: frozenset[Hashable]  # pairs that share one, such as a photo or a question, must not straddle the split
+
+
+@dataclass(frozen=True)
+class Split:
+    test: frozenset[str]
+    dropped: frozenset[str]  # not in test, but tied to a pair that is
+
+
+def groups_of(count: int, links: Iterable[tuple[int, int]]) -> list[int]:
+    """For each of `count` things, the number of the group into which the links chain it."""
+    ends = np.array(list(links), int).reshape(-1, 2).T
+    graph = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(count, count))
+    return connected_components(graph, directed=False)[1].tolist()
+
+
+def around(members: Sequence[Member], test: Iterable[str]) -> Split:
+    """The split that has these pairs as its test."""
+    chosen = frozenset(test)
+    taken = {tie for member in members if member.key in chosen for tie in member.ties}
+    return Split(chosen, frozenset(m.key for m in members if m.key not in chosen and not taken.isdisjoint(m.ties)))
+
+
+def draw(members: Sequence[Member], size: int, seed: int, max_share: float = 1, cut: bool = True) -> Split:
+    """`size` test pairs, stratified by category. Without `cut` it drops none, and may fall short."""
+    members = sorted(members, key=lambda member: seed_of(seed, member.key))
+    available = Counter(member.category for member in members)
+    cap = int(max_share * size + 1e-9)
+    if size > len(members):
+        raise InputError(f"Cannot put {size} pairs in the test split: there are only {len(members)}.")
+    if sum(min(cap, count) for count in available.values()) < size:
+        fitting = max(n for n in range(size) if sum(min(int(max_share * n + 1e-9), c) for c in available.values()) >= n)
+        raise InputError(
+            f"Cannot draw {size} test pairs with no category over {max_share:.0%}: the pairs by category are "
+            f"{dict(available.most_common())}. {fitting} would fit."
+        )
+    quotas, groups = _quotas(available, size, cap), _groups(members)
+    test: list[Member] = []
+    for turn in range(_DRAWS):
+        if len(test) < size:
+            start = turn * len(groups) // _DRAWS
+            test = max(test, _whole_groups(groups[start:] + groups[:start], quotas, size, cap), key=len)
+    if cut and len(test) < size:
+        test = _cut_in(members, test, quotas, size, cap)
+    return around(members, (member.key for member in test))
+
+
+def _quotas(available: Counter[str], size: int, cap: int) -> Counter[str]:
+    """Seats in proportion to the categories' sizes, by the Sainte-Laguë rule."""
+    seats = ((-n / (2 * seat + 1), name) for name, n in available.items() for seat in range(min(n, cap)))
+    return Counter(name for _, name in heapq.nsmallest(size, seats))
+
+
+def _groups(members: Sequence[Member]) -> list[list[Member]]:
+    first: dict[Hashable, int] = {}
+    links = [(place, first.setdefault(tie, place)) for place, member in enumerate(members) for tie in member.ties]
+    groups = defaultdict(list)
+    for member, group in zip(members, groups_of(len(members), links), strict=True):
+        groups[group].append(member)
+    return list(groups.values())
+
+
+def _whole_groups(groups: list[list[Member]], quotas: Counter[str], size: int, cap: int) -> list[Member]:
+    test: list[Member] = []
+    filled: Counter[str] = Counter()
+    # Missing a category's quota is better than dropping pairs, so a second pass minds only the cap.
+    for limits in (quotas, defaultdict(lambda: cap)):
+        left = []
+        for group in groups:
+            wanted = Counter(member.category for member in group)
+            if len(test) + len(group) <= size and all(filled[name] + n <= limits[name] for name, n in wanted.items()):
+                test += group
+                filled += wanted
+            else:
+                left.append(group)
+        groups = left
+    return test
+
+
+def _cut_in(members: Sequence[Member], test: list[Member], quotas: Counter[str], size: int, cap: int) -> list[Member]:
+    """Fill up with pairs from groups too large to take whole, always the one that ties the fewest others to test."""
+    holders = defaultdict(list)
+    for place, member in enumerate(members):
+        for tie in member.ties:
+            holders[tie].append(place)
+    chosen = {member.key: member for member in test}
+    filled = Counter(member.category for member in test)
+    taken = {tie for member in test for tie in member.ties}
+
+    def cost(place: int) -> tuple[int, int]:
+        return sum(len(holders[tie]) - 1 for tie in members[place].ties - taken), place
+
+    for limits in (quotas, defaultdict(lambda: cap)):
+        queue = sorted(map(cost, range(len(members))))
+        while queue and len(chosen) < size:
+            member = members[heapq.heappop(queue)[1]]
+            if member.key not in chosen and filled[member.category] < limits[member.category]:
+                chosen[member.key] = member
+                filled[member.category] += 1
+                fresh = member.ties - taken
+                taken |= fresh
+                for place in {place for tie in fresh for place in holders[tie]}:
+                    heapq.heappush(queue, cost(place))
+    return list(chosen.values())

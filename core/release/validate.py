@@ -1,0 +1,72 @@
+"""Checking a release against every rule of the format."""
+
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+
+from crossworld import files, images
+from crossworld.errors import ImageError
+from crossworld.geometry import CANVAS, JPEG_BLOCK
+from crossworld.parallel import threaded_map
+from crossworld.release.manifest import NAME, Manifest
+from crossworld.release.reader import Pair, ReleaseReader
+
+
+def validate(folder: Path) -> list[str]:
+    """Every rule that the release breaks, each with its file and row."""
+    reader = ReleaseReader(folder)
+    problems = reader.problems
+    seen_in: dict[str, Pair] = {}  # each image's content and each question, with the first pair that has it
+    for pair, (found, digests) in zip(
+        reader.pairs, threaded_map(lambda p: _images(reader.folder, p), reader.pairs), strict=True
+    ):
+        problems += [f"{pair.place}: {problem}" for problem in found]
+        question = pair.query.partition("Answer with the option")[0].strip()
+        for kind, mark in (*(("an image", digest) for digest in digests), ("its question", question)):
+            if (first := seen_in.setdefault(mark, pair)).split != pair.split:
+                problems.append(f"{pair.place}: {kind} is also in {first.place}")
+    if reader.manifest:
+        problems += _against_manifest(reader.folder, reader.manifest, reader.pairs)
+    return problems
+
+
+def _is_inside(name: str) -> bool:
+    path = PureWindowsPath(name)
+    return not path.anchor and ".." not in path.parts
+
+
+def _images(folder: Path, pair: Pair) -> tuple[list[str], list[str]]:
+    """The problems with a pair's images, and the hashes of their files."""
+    if outside := [name for name in pair.images if not _is_inside(name)]:
+        return [f"{name} must be a path inside the release" for name in outside], []
+    try:
+        data = [images.read_bytes(folder / name) for name in pair.images]
+        a, b = worlds = [images.decode(one, name, 2 * CANVAS) for one, name in zip(data, pair.images, strict=True)]
+    except ImageError as error:
+        return [str(error)], []
+    problems = [
+        f"{name} must be {CANVAS}×{CANVAS}"
+        for name, world, needed in zip(pair.images, worlds, pair.on_canvas, strict=True)
+        if needed and world.shape[:2] != (CANVAS, CANVAS)
+    ]
+    if a.shape == b.shape:
+        changed = images.bounding_box(images.differs(a, b))
+        if not changed.area:
+            problems.append("its two worlds are the same picture")
+        elif pair.region and changed.clip(pair.region.snap(JPEG_BLOCK)) != changed:
+            problems.append(f"its worlds differ outside the edited region {list(pair.region)}")
+    return problems, [files.digest(one) for one in data]
+
+
+def _against_manifest(folder: Path, manifest: Manifest, pairs: list[Pair]) -> Iterator[str]:
+    def problem(name: str) -> str | None:
+        if name not in manifest.files:
+            return f"{name}: not listed in {NAME}"
+        if not (_is_inside(name) and (folder / name).is_file()):
+            return f"{name}: listed in {NAME}, but missing"
+        return None if files.checksum(folder / name) == manifest.files[name] else f"{name}: its checksum has changed"
+
+    needed = {"train.jsonl", "test.jsonl", "qc.jsonl", "README.md", *(name for pair in pairs for name in pair.images)}
+    yield from filter(None, threaded_map(problem, sorted(needed | manifest.files.keys())))
+    for split, count in manifest.pairs.items():
+        if count != (found := sum(pair.split == split for pair in pairs)):
+            yield f"{split}.jsonl: it has {found} sound pairs, and {NAME} says {count}"

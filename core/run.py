@@ -1,0 +1,122 @@
+"""A run's folder: who may write to it, what it remembers, and how its release is replaced."""
+
+import os
+import shutil
+import socket
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from crossworld import files
+from crossworld.errors import InputError, explain
+from crossworld.records import Case
+
+FORMAT_VERSION = 1
+
+
+class ProtectedSet(BaseModel, frozen=True):
+    path: Path
+    images: Path | None = None
+
+
+class RunState(BaseModel):
+    format_version: int = FORMAT_VERSION
+    protected: list[ProtectedSet] = []
+
+
+def read_cases(path: Path) -> Iterator[Case]:
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                yield Case.model_validate_json(line)
+            except ValidationError as error:
+                raise InputError(f"{path}, line {number}: {explain(error)}") from None
+
+
+def write_cases(path: Path, cases: Iterable[Case]) -> None:
+    with files.replacing(path) as file:
+        file.writelines(case.model_dump_json(ensure_ascii=True).encode() + b"\n" for case in cases)
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.release, self.ledger, self.reports = folder / "release", folder / "ledger.jsonl", folder / "reports"
+        self.work = folder / ".work"  # scratch space of the command that holds the lock
+        self.draft = self.work / "draft"  # the next release, ledger and reports, while they are written
+        self._ready, self._state, self._lock = folder / ".ready", folder / "run.json", folder / ".lock"
+
+    @property
+    def state(self) -> RunState:
+        try:
+            state = RunState.model_validate_json(self._state.read_bytes())
+        except FileNotFoundError:
+            raise InputError(f"{self.folder} is not a Crossworld run: it has no {self._state.name}") from None
+        except ValidationError as error:
+            raise InputError(f"{self._state}: {explain(error)}") from None
+        if state.format_version > FORMAT_VERSION:
+            raise InputError(f"{self.folder} has format version {state.format_version}; upgrade Crossworld to open it")
+        return state
+
+    def save(self, state: RunState) -> None:
+        files.write(self._state, state.model_dump_json(indent=2) + "\n")
+
+    def cases(self) -> Iterator[Case]:
+        return read_cases(self.ledger) if self.ledger.exists() else iter(())
+
+    @contextmanager
+    def claim(self) -> Iterator["Run"]:
+        """Make the folder if need be, lock it, and finish what an interrupted command left."""
+        self._refuse_strangers()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        owner = self.work / "owner"
+        try:
+            lock = FileLock(self._lock).acquire(timeout=0)
+        except Timeout:
+            name = owner.read_text() if owner.exists() else "another process"
+            raise InputError(
+                f"{self.folder} is in use by {name}. Wait for it to end, or choose another --out."
+            ) from None
+        with lock:
+            if not self._state.exists():
+                self.save(RunState())
+            self._finish_swap()
+            shutil.rmtree(self.work, ignore_errors=True)
+            files.write(owner, f"process {os.getpid()} on {socket.gethostname()}")
+            try:
+                yield self
+            finally:
+                shutil.rmtree(self.work, ignore_errors=True)
+
+    def publish_draft(self) -> None:
+        """The first rename commits: from then on, this command or the next puts every part in place."""
+        self.draft.rename(self._ready)
+        self._finish_swap()
+
+    def _finish_swap(self) -> None:
+        if not self._ready.exists():
+            return
+        replaced = self.work / "replaced"
+        shutil.rmtree(replaced, ignore_errors=True)
+        replaced.mkdir(parents=True)
+        for part in sorted(self._ready.iterdir()):
+            if (old := self.folder / part.name).is_dir():
+                old.rename(replaced / part.name)
+            part.replace(old)
+        self._ready.rmdir()
+
+    def _refuse_strangers(self) -> None:
+        if self._state.exists():
+            if b'"format_version"' in self._state.read_bytes():
+                return
+        elif not self.folder.exists():
+            return
+        if not self.folder.is_dir():
+            raise InputError(f"{self.folder} is a file. Give --out a new or empty folder.")
+        if found := next((entry.name for entry in self.folder.iterdir() if not entry.name.startswith(".")), None):
+            raise InputError(
+                f"{self.folder} holds {found} and is not a Crossworld run. Give --out a new or empty folder."
+            )

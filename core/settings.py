@@ -1,0 +1,139 @@
+"""Settings: a profile's defaults, then a TOML file, then flags."""
+
+import ctypes
+import sys
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from crossworld.errors import InputError, explain
+
+Profile = Literal["cpu", "gpu"]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class ModelSettings(Section):
+    model: str = Field(min_length=1)  # a hub name, a folder, or an OpenAI-compatible URL with an optional #name
+    revision: str | None = None
+    family: str | None = None
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    batch_size: Count | None = None
+    options: dict[str, JsonValue] = {}  # handed to the processor, the pipeline or the server as they are
+    api_key_env: str = "CROSSWORLD_API_KEY"
+    concurrency: Count = 16
+    timeout: float = Field(120, gt=0)
+    retries: int = Field(3, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"model": value} if isinstance(value, str) else value
+
+    @property
+    def is_url(self) -> bool:
+        return self.model.startswith(("http://", "https://"))
+
+
+class Checks(Section):
+    margin: Share = 0.2  # by how much the right option's probability must lead the next
+    evidence: bool = False  # also ask whether the new answer is visible and the old one false
+    fidelity: bool = False  # also show both worlds to the judge
+    min_changed: Share = 0.0005
+    max_changed: Share = 0.6
+    max_stray: Share = 0.1
+    max_overreach: Share = 0.35
+
+
+class Settings(Section):
+    source: Paths = ()
+    out: Path | None = None
+    protect: Paths = ()
+    images: Path | None = None
+    test_pairs: int | None = Field(None, ge=0)
+    pairs: Count | None = None
+    limit: Count | None = None
+    seed: int = 0
+    drop_earlier: bool = False
+
+    profile: Profile
+    planner: ModelSettings
+    editor: ModelSettings
+    verifiers: tuple[ModelSettings, ...] = Field(min_length=2)
+    judge: ModelSettings | None = None  # by default, the last verifier that is not the planner
+    checks: Checks = Checks()
+    attempts: int = Field(3, ge=1, le=3)
+    shard_size: Count = 512
+
+
+PROFILES: dict[str, dict[str, Any]] = {
+    "gpu": {
+        "planner": {"model": "Qwen/Qwen3-VL-8B-Instruct"},
+        "editor": {"model": "black-forest-labs/FLUX.2-klein-4B"},
+        "verifiers": ["Qwen/Qwen3-VL-8B-Instruct", "google/gemma-4-12B-it"],
+        "checks": {"margin": 0.5, "evidence": True, "fidelity": True},
+    },
+    "cpu": {
+        "planner": {"model": "facebook/detr-resnet-50"},
+        "editor": {"model": "facebook/sam2.1-hiera-tiny"},
+        "verifiers": ["HuggingFaceTB/SmolVLM-500M-Instruct", "Salesforce/blip-vqa-base"],
+    },
+}
+
+
+def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+    """Flags that are None are not given. Paths come out absolute; those in `config` start from its folder."""
+    layers = [_read_config(config) if config else {}, _anchored(flags, Path.cwd())]
+    profile = layers[1].get("profile") or layers[0].get("profile") or ("gpu" if has_cuda() else "cpu")
+    merged: dict[str, Any] = {"profile": profile, **PROFILES.get(str(profile), PROFILES["cpu"])}
+    for layer in layers:
+        for name, value in layer.items():
+            refines = isinstance(value, dict) and isinstance(merged.get(name), dict)
+            merged[name] = merged[name] | value if refines else value
+    try:
+        return Settings.model_validate(merged)
+    except ValidationError as error:
+        raise InputError(f"{config or 'settings'}: {explain(error)}") from None
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        return _anchored(tomllib.loads(path.read_text("utf-8-sig")), path.absolute().parent)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _anchored(layer: dict[str, Any], base: Path) -> dict[str, Any]:
+    def path(value: Any) -> Any:
+        return (base / Path(value).expanduser()).resolve() if isinstance(value, str | Path) else value
+
+    def model(value: Any) -> Any:
+        table = {"model": str(value)} if isinstance(value, str | Path) else value
+        if isinstance(table, dict) and isinstance(name := table.get("model"), str) and name and path(name).is_dir():
+            return table | {"model": str(path(name))}
+        return table
+
+    anchors = dict.fromkeys(("source", "out", "protect", "images"), path)
+    anchors |= dict.fromkeys(("planner", "editor", "verifiers", "judge"), model)
+    given = {name: value for name, value in layer.items() if value is not None}
+    for name in given.keys() & anchors.keys():
+        value, anchor = given[name], anchors[name]
+        given[name] = [anchor(entry) for entry in value] if isinstance(value, list | tuple) else anchor(value)
+    return given
+
+
+def has_cuda() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:  # no driver, so spare the seconds that importing torch takes
+        return False
+    import torch
+
+    return torch.cuda.is_available()

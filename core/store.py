@@ -1,0 +1,97 @@
+"""Raw results, each kept under a hash of everything that produced it."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import AfterValidator, StringConstraints, TypeAdapter, ValidationError, ValidationInfo
+
+from crossworld import files
+from crossworld.progress import track
+from crossworld.reasons import Stop
+
+Request = TypeVar("Request")
+Result = TypeVar("Result")
+
+
+def _intact(name: str, info: ValidationInfo) -> str:
+    """A stored result whose image is lost or damaged is no result."""
+    if isinstance(info.context, Store) and not info.context.holds(name):
+        raise ValueError(f"{name} is missing from the store or damaged")
+    return name
+
+
+Blob = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}\.[a-z]+$"), AfterValidator(_intact)]
+
+
+@dataclass(frozen=True)
+class Entry(Generic[Result]):
+    result: Result | Stop
+    seconds: float
+
+
+@cache
+def _adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(Entry[shape])
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def put(self, data: bytes, suffix: str) -> Blob:
+        """Keep a file under the hash of its content."""
+        name = files.digest(data) + suffix
+        if not self.holds(name):
+            files.write(self.path(name), data)
+        return name
+
+    def path(self, name: Blob | None) -> Path:
+        assert name, "only steps after the one that makes an image ask for it"
+        return self.root / "images" / name[:2] / name
+
+    def holds(self, name: Blob) -> bool:
+        path = self.path(name)
+        return path.is_file() and files.digest(path.read_bytes()) == path.stem
+
+    def remember(
+        self,
+        kind: str,
+        shape: type[Result],
+        requests: Sequence[Request],
+        key: Callable[[Request], object],
+        compute: Callable[[list[Request]], Iterable[Result | Stop]],
+        label: str = "",
+        order: Callable[[Request], Any] = lambda _: 0,
+    ) -> list[Entry[Result]]:
+        """A result for each request, computing only what is not stored yet.
+
+        `compute` gets the missing requests, sorted by `order`, and gives their results lazily and in that order.
+        Each is saved as it comes, so a crash loses only the batch in flight. Errors are never saved.
+        """
+        adapter = _adapter(shape)  # type: ignore[arg-type]
+        keys = [files.key_of(key(request)) for request in requests]
+        distinct = dict(zip(keys, requests, strict=True))
+        entries = {k: entry for k in distinct if (entry := self._read(kind, k, adapter))}
+        missing = sorted((k for k in distinct if k not in entries), key=lambda k: order(distinct[k]))
+        if missing:
+            results = compute([distinct[k] for k in missing])
+            clock = time.monotonic()  # started after the call, which may have loaded a model
+            for k, result in zip(missing, track(results, label or kind, len(missing)), strict=True):
+                started, clock = clock, time.monotonic()
+                entries[k] = Entry(result, round(clock - started, 3))
+                if not (isinstance(result, Stop) and result.reason.is_error):
+                    files.write(self._entry_path(kind, k), adapter.dump_json(entries[k]))
+        return [entries[k] for k in keys]
+
+    def _entry_path(self, kind: str, key: str) -> Path:
+        return self.root / kind / key[:2] / f"{key}.json"
+
+    def _read(self, kind: str, key: str, adapter: TypeAdapter[Any]) -> Any:
+        try:
+            return adapter.validate_json(self._entry_path(kind, key).read_bytes(), context=self)
+        except (FileNotFoundError, ValidationError):
+            return None

@@ -1,0 +1,139 @@
+"""Chat models through transformers, in this process."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, Cache
+
+from crossworld import images
+from crossworld.answers import letters_for
+from crossworld.device import DEVICE, batch_size_of, memory, pretrained
+from crossworld.models import Model
+from crossworld.parallel import threaded_map
+from crossworld.reasons import Reason, Stop
+from crossworld.records import Belief
+from crossworld.vlm.base import Prompt, Quiz, Vlm, as_text
+
+_TEXT_SLOT = "@@TEXT@@"
+_LEAD_IN = "Answer:"
+_MIN_LETTER_MASS = 1e-4
+# By default these models cut an image into 17 tiles, which takes 17 times as long.
+_PROCESSOR_OPTIONS = {architecture: {"do_image_splitting": False} for architecture in ("idefics3", "smolvlm")}
+
+
+def _load(model: Model) -> tuple[Any, Any]:
+    processor = AutoProcessor.from_pretrained(**model.location, trust_remote_code=False)
+    if not processor.chat_template:
+        raise ValueError("it has no chat template")
+    return pretrained(AutoModelForImageTextToText, model), processor
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    quiz: Quiz
+    prefix: BatchFeature  # the chat's opening and the images, which all of the quiz's prompts share
+    suffixes: list[list[int]]
+
+    @property
+    def shape(self) -> object:
+        return len(self.suffixes), tuple(tensor.shape for tensor in self.prefix.values())
+
+
+class ChatVlm(Vlm):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self.network, self.processor = memory.hold(model, _load)
+        self.tokenizer = self.processor.tokenizer
+        self.options = _PROCESSOR_OPTIONS.get(model.architecture, {}) | model.settings.options
+        self._tokenizing = threading.Lock()  # a fast tokenizer refuses to be used by two threads at once
+        # A template that ends in "Assistant:" is followed by a space; one that ends in a line break is not.
+        self._lead_in = self._tokens(" " * self.template(0, "").endswith(":") + _LEAD_IN)
+        self._letters = self._letter_tokens()
+
+    def template(self, image_count: int, text: str) -> str:
+        content = [*[{"type": "image"}] * image_count, {"type": "text", "text": text}]
+        return self.processor.apply_chat_template(
+            [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False, enable_thinking=False
+        )
+
+    def encode(self, texts: list[str], pictures: list[list[images.Pixels]]) -> BatchFeature:
+        # Templates write their own opening token.
+        padding = {"padding": True, "padding_side": "left", "add_special_tokens": False}
+        with self._tokenizing:
+            shown = pictures if any(pictures) else None
+            return self.processor(text=texts, images=shown, return_tensors="pt", **padding, **self.options)
+
+    def choose(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
+        size = batch_size_of(self.model, on_gpu=4)
+        prepared = threaded_map(self._prepare, quizzes, ahead=2 * size)
+        return memory.run(self.model, self._choose, prepared, size, alike=lambda one: one.shape)
+
+    def write(self, prompts: Sequence[Prompt]) -> Iterator[str | Stop]:
+        size = batch_size_of(self.model, on_gpu=32)
+        prepared = threaded_map(lambda prompt: (prompt, _load_all(prompt.images)), prompts, ahead=size)
+        return memory.run(self.model, self._write, prepared, size, alike=lambda one: one[0].max_tokens)
+
+    def _tokens(self, text: str) -> list[int]:
+        with self._tokenizing:
+            return self.tokenizer.encode(text, add_special_tokens=False)
+
+    def _letter_tokens(self) -> list[list[int]]:
+        """For each letter, its tokens with and without a space before it."""
+        spellings = ([self._tokens(letter), self._tokens(" " + letter)] for letter in letters_for(6))
+        return [sorted({tokens[0] for tokens in both if len(tokens) == 1}) for both in spellings]
+
+    def _prepare(self, quiz: Quiz) -> _Prepared:
+        opening, closing = self.template(len(quiz.images), _TEXT_SLOT).split(_TEXT_SLOT)
+        shared = opening.rstrip(" ")  # a space belongs to the word after it
+        suffixes = [self._tokens(opening[len(shared) :] + prompt + closing) + self._lead_in for prompt in quiz.prompts]
+        return _Prepared(quiz, self.encode([shared], [_load_all(quiz.images)]), suffixes)
+
+    def _choose(self, batch: list[_Prepared]) -> list[list[Belief] | Stop]:
+        """Run each quiz's images once, then all of its prompts from the cached keys and values.
+
+        Prefixes in a batch are equally long and suffixes are padded on the right, where a causal model never looks,
+        so no padding can move a logit.
+        """
+        prefixes = BatchFeature({name: torch.cat([one.prefix[name] for one in batch]) for name in batch[0].prefix})
+        opened = self.network(**prefixes.to(DEVICE, dtype=self.network.dtype), use_cache=True, logits_to_keep=1)
+        # Versions of transformers differ in what they call the cache, but each takes it back by the name it gave.
+        cache_name, cache = next((name, value) for name, value in opened.items() if isinstance(value, Cache))
+        per_quiz = len(batch[0].suffixes)
+        cache.reorder_cache(torch.arange(len(batch), device=DEVICE).repeat_interleave(per_quiz))
+
+        suffixes = [torch.tensor(suffix) for one in batch for suffix in one.suffixes]
+        tokens = torch.nn.utils.rnn.pad_sequence(suffixes, batch_first=True, padding_value=self._lead_in[-1])
+        ends = torch.tensor([[len(suffix) - 1 - len(self._lead_in), len(suffix) - 1] for suffix in suffixes])
+        places, wanted = ends.to(DEVICE).unique(return_inverse=True)
+        logits = self.network(input_ids=tokens.to(DEVICE), logits_to_keep=places, **{cache_name: cache}).logits
+        weights = self.letter_weights(logits[torch.arange(len(suffixes), device=DEVICE)[:, None], wanted])
+        return [self._beliefs(one.quiz, rows) for one, rows in zip(batch, weights.split(per_quiz), strict=True)]
+
+    def letter_weights(self, logits: torch.Tensor) -> torch.Tensor:
+        """From logits at a reply's start and after "Answer:" to the chance of each letter, said either way."""
+        chances = logits.float().softmax(-1)
+        outright, led_in = torch.stack([chances[..., ids].sum(-1) for ids in self._letters], -1).cpu().unbind(1)
+        return outright + (1 - outright.sum(-1, keepdim=True)).clamp(min=0) * led_in
+
+    def _beliefs(self, quiz: Quiz, weights: torch.Tensor) -> list[Belief] | Stop:
+        beliefs = []
+        for question, rows in zip(quiz.questions, weights.split([len(q.options) for q in quiz.questions]), strict=True):
+            if not (rows[:, : len(question.options)].sum(-1) >= _MIN_LETTER_MASS).all():  # NaN fails this too
+                return Stop(reason=Reason.MODEL_ERROR, detail=f"{self.model.name} does not answer with a letter")
+            beliefs.append(question.belief(rows.tolist()))
+        return beliefs
+
+    def _write(self, batch: list[tuple[Prompt, list[images.Pixels]]]) -> list[str | Stop]:
+        texts = [self.template(len(prompt.images), as_text(prompt.text)) for prompt, _ in batch]
+        inputs = self.encode(texts, [pictures for _, pictures in batch]).to(DEVICE, dtype=self.network.dtype)
+        tokens = self.network.generate(**inputs, max_new_tokens=batch[0][0].max_tokens, do_sample=False)
+        replies = self.tokenizer.batch_decode(tokens[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+        return [reply.strip() for reply in replies]
+
+
+def _load_all(paths: Sequence[Path]) -> list[images.Pixels]:
+    return [images.load(path) for path in paths]

@@ -1,0 +1,90 @@
+"""Chat models behind an OpenAI-compatible server, such as vLLM."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from openai.types.chat.chat_completion import Choice
+
+from crossworld.answers import letter_in, letters_for
+from crossworld.endpoints import Endpoint, NonsenseError, data_url
+from crossworld.models import Model
+from crossworld.reasons import Stop
+from crossworld.records import Belief
+from crossworld.vlm.base import Prompt, Question, Quiz, Vlm, as_text
+
+_TOP_LOGPROBS = 20  # the most that vLLM and OpenAI give by default
+_ANSWER_TOKENS = 8
+
+
+class ServedVlm(Vlm):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self.endpoint = Endpoint(model)
+
+    def choose(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
+        return self.endpoint.each(self._choose, quizzes)
+
+    def write(self, prompts: Sequence[Prompt]) -> Iterator[str | Stop]:
+        return self.endpoint.each(self._write, prompts)
+
+    def _ask(self, pictures: list[Any], text: str, **request: Any) -> Choice:
+        # Images come first, so that a server with a prefix cache reads them once for all option orders.
+        messages: list[Any] = [{"role": "user", "content": [*pictures, {"type": "text", "text": text}]}]
+        return self.endpoint.client.chat.completions.create(
+            model=self.endpoint.name,
+            messages=messages,
+            temperature=0,
+            extra_body=self.model.settings.options,
+            **request,
+        ).choices[0]
+
+    def _write(self, prompt: Prompt) -> str:
+        request: dict[str, Any] = {"max_tokens": prompt.max_tokens}
+        if prompt.schema:
+            schema = {"name": "reply", "schema": prompt.schema}
+            request["response_format"] = {"type": "json_schema", "json_schema": schema}
+        reply = self._ask(_parts(prompt.images), as_text(prompt.text), **request).message.content
+        if not reply:
+            raise NonsenseError("it is empty")
+        return reply.strip()
+
+    def _choose(self, quiz: Quiz) -> list[Belief]:
+        pictures = _parts(quiz.images)
+        return [self._belief(pictures, question) for question in quiz.questions]
+
+    def _belief(self, pictures: list[Any], question: Question) -> Belief:
+        letters = letters_for(len(question.options))
+        request = {"max_tokens": _ANSWER_TOKENS, "logprobs": True, "top_logprobs": _TOP_LOGPROBS}
+        replies = [self._ask(pictures, prompt, **request) for prompt in question.prompts]
+        said = [_said(reply, letters) for reply in replies]
+        weights = [_weights(reply, letter, letters) for reply, letter in zip(replies, said, strict=True)]
+        if all(any(order) for order in weights):
+            return question.belief(weights)
+        return question.belief([[float(letter == one) for letter in letters] for one in said], votes=True)
+
+
+def _parts(paths: Sequence[Path]) -> list[Any]:
+    return [{"type": "image_url", "image_url": {"url": data_url(path)}} for path in paths]
+
+
+def _said(reply: Choice, letters: str) -> str:
+    text = reply.message.content or ""
+    letter = letter_in(text, letters)
+    # "A red bus" opens with an article, and an unclosed thought is no answer yet.
+    is_article = letter == "A" and text.partition("A ")[2][:1].islower()
+    if not letter or is_article or text.count("<think>") > text.count("</think>"):
+        raise NonsenseError(f"{text!r} names no option (if the model thinks first, turn that off in `options`)")
+    return letter
+
+
+def _weights(reply: Choice, said: str, letters: str) -> list[float]:
+    """The letters' probabilities at the place where the reply names one; zeros if the server gave none."""
+
+    def bare(token: str) -> str:
+        return token.strip(" \n*().:▁Ġ")
+
+    places = reply.logprobs.content or [] if reply.logprobs else []
+    rivals = next((place.top_logprobs or [] for place in places if bare(place.token) == said), [])
+    return [sum(math.exp(rival.logprob) for rival in rivals if bare(rival.token) == letter) for letter in letters]

@@ -1,0 +1,129 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is quick."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer(
+    help="Turn VQA items into verified counterfactual image pairs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of settings. Flags override it.")]
+Images = Annotated[Path | None, Option(metavar="DIR", help="Where the images are, if not beside the source.")]
+_MODELS = "Models: each a hub name, a folder, or an OpenAI-compatible URL[#NAME]"
+
+
+class Profile(StrEnum):
+    cpu = "cpu"
+    gpu = "gpu"
+
+
+def _model(help: str, *names: str) -> Any:
+    return Option(*names, metavar="MODEL", help=help, rich_help_panel=_MODELS)
+
+
+@contextmanager
+def _errors_exit_2() -> Iterator[None]:
+    from crossworld.errors import CrossworldError
+
+    try:
+        yield
+    except (CrossworldError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2) from None
+
+
+def _flows() -> Any:
+    os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")  # the progress bars and our own errors say it all
+    from crossworld.flows import orchestration
+
+    return orchestration
+
+
+def _build(**flags: Any) -> None:
+    from crossworld.flows.display import print_funnel
+
+    with _errors_exit_2():
+        funnel = _flows().build_train(**flags)
+    print_funnel(funnel)
+    raise typer.Exit(1 if funnel.errors else 0)
+
+
+def _text(value: Any) -> Any:
+    return (
+        [_text(entry) for entry in value]
+        if isinstance(value, list)
+        else str(value)
+        if isinstance(value, Path | Profile)
+        else value
+    )
+
+
+@app.command()
+def demo(out: Annotated[Path | None, Option(metavar="RUN", help="[default: outputs/demo]")] = None) -> None:
+    """Build a small real release on the CPU, from photos that scikit-image ships."""
+    _build(out=_text(out))
+
+
+@app.command()
+def build_train(
+    source: Annotated[list[Path], Argument(metavar="SOURCE...", help="Files of VQA items.")],
+    out: Annotated[Path, Option(metavar="RUN", help="The run's folder. Give it again to resume.")],
+    protect: Annotated[list[Path] | None, Option(metavar="SET", help="A test set to keep out. Repeatable.")] = None,
+    images: Images = None,
+    profile: Annotated[Profile | None, Option(help="Default models: gpu if CUDA is present, else cpu.")] = None,
+    test_pairs: Annotated[int | None, Option(min=0, help="Pairs to hold out: a fifth, or 0 with --protect.")] = None,
+    pairs: Annotated[int | None, Option(min=1, help="Stop once this many pairs are kept.")] = None,
+    limit: Annotated[int | None, Option(min=1, help="Read only this many items, and forecast the rest.")] = None,
+    config: Config = None,
+    seed: Annotated[int | None, Option(help="For option orders, edits and the split. By default 0.")] = None,
+    drop_earlier: Annotated[bool, Option("--drop-earlier", help="Let go of earlier pairs not reached now.")] = False,
+    planner: Annotated[str | None, _model("Plans each edit.")] = None,
+    editor: Annotated[str | None, _model("Makes each edit.")] = None,
+    verifiers: Annotated[list[str] | None, _model("Confirms the flip. Give two or more.", "--verifier")] = None,
+    judge: Annotated[str | None, _model("Checks that an edit is faithful and looks real.")] = None,
+) -> None:
+    """Build a verified CWBench release from VQA items. Exits 1 if any item ended in an error."""
+    flags = {name: _text(value) for name, value in locals().items() if value is not None and value is not False}
+    with _errors_exit_2():
+        from crossworld.flows.intake import check_inputs
+        from crossworld.settings import load_settings
+
+        check_inputs(load_settings(**flags | {"config": config}))  # before the seconds that Prefect takes to start
+    _build(**flags)
+
+
+@app.command()
+def validate(release: Annotated[Path, Argument(help="A release, or a run's folder.")]) -> None:
+    """Check a release against every rule of the format. Exits 1 if it breaks one."""
+    from crossworld.release.validate import validate
+
+    with _errors_exit_2():
+        problems = validate(release)
+    typer.echo(
+        "\n".join([*problems, f"{release} is invalid: {len(problems)} problems."])
+        if problems
+        else f"{release} is valid."
+    )
+    raise typer.Exit(1 if problems else 0)
+
+
+@app.command()
+def serve(
+    port: Annotated[int, Option(min=1, max=65535, help="For the server, unless PREFECT_API_URL names one.")] = 4200,
+    config: Config = None,
+) -> None:
+    """Serve the flows as Prefect deployments."""
+    from crossworld.flows.serve import serve
+
+    with _errors_exit_2():
+        serve(port, config)

@@ -1,0 +1,97 @@
+"""The read step: source rows become numbered cases, a shard at a time."""
+
+import math
+from collections.abc import Iterator
+from itertools import chain, count, islice
+from pathlib import Path
+
+from crossworld import files, images
+from crossworld.errors import ImageError, InputError
+from crossworld.parallel import threaded_map
+from crossworld.progress import note
+from crossworld.reasons import Reason, Stop
+from crossworld.records import Case
+from crossworld.run import Run, read_cases, write_cases
+from crossworld.settings import Settings
+from crossworld.sources import Row, RowError, read_source
+
+
+def check_inputs(settings: Settings) -> Path:
+    """The mistakes that show at a glance. Returns the run's folder."""
+    if not (settings.source and settings.out):
+        raise InputError("build-train needs a source and --out.")
+    if missing := next((path for path in (*settings.protect, settings.images) if path and not path.exists()), None):
+        raise InputError(f"{missing}: no such file or folder")
+    if settings.pairs and (settings.test_pairs or 0) > settings.pairs:
+        raise InputError(f"--test-pairs {settings.test_pairs} is more than --pairs {settings.pairs}.")
+    for source in settings.source:
+        next(read_source(source, settings.images), None)
+    return settings.out
+
+
+class Intake:
+    def __init__(self, settings: Settings, run: Run) -> None:
+        self.settings, self.run = settings, run
+        self._shards: list[Path] = []
+        self._origins: dict[str, str] = {}  # of the first item with each content
+        # Reading the sources through now finds a file that is broken halfway before any model has run.
+        self.ids: set[str] = set()
+        self.size, self.needs_editor = 0, False
+        for row in self._rows():
+            self.ids.add(row.id)
+            self.size += 1
+            self.needs_editor |= not (row.problem or row.edited_image)
+
+    def shards(self) -> Iterator[Path]:
+        """Each shard is made once the one before it is done, so that `pairs` can stop the work."""
+        cases = threaded_map(lambda numbered: _case(*numbered), zip(count(1), self._rows()))
+        done = kept = 0
+        while batch := [self._unless_duplicate(case) for case in islice(cases, self._next_size(done, kept))]:
+            self._shards.append(shard := self.run.work / f"shard-{len(self._shards) + 1}.jsonl")
+            write_cases(shard, batch)
+            note(f"Items {done + 1:,} to {done + len(batch):,} of {self.size:,}; {kept:,} kept so far")
+            yield shard
+            done, kept = done + len(batch), kept + sum(case.outcome == "kept" for case in read_cases(shard))
+
+    def cases(self) -> Iterator[Case]:
+        """The finished cases, up to the last pair that was asked for. Results past it wait in the store."""
+        kept = 0
+        for case in chain.from_iterable(map(read_cases, self._shards)):
+            yield case
+            kept += case.outcome == "kept"
+            if kept == self.settings.pairs:
+                return
+
+    def source_size(self) -> int:
+        """The number of rows in the sources, whatever the limit."""
+        return sum(1 for _ in self._all_rows()) if self.size == self.settings.limit else self.size
+
+    def _all_rows(self) -> Iterator[Row]:
+        return chain.from_iterable(read_source(path, self.settings.images) for path in self.settings.source)
+
+    def _rows(self) -> Iterator[Row]:
+        return islice(self._all_rows(), self.settings.limit)
+
+    def _next_size(self, done: int, kept: int) -> int:
+        if not self.settings.pairs:
+            return self.settings.shard_size
+        return min(self.settings.shard_size, math.ceil(max(0, self.settings.pairs - kept) * (done + 1) / (kept + 1)))
+
+    def _unless_duplicate(self, case: Case) -> Case:
+        if not case.stop:
+            if first := self._origins.get(content := case.content):
+                case.stop = Stop(reason=Reason.DUPLICATE, detail=f"of {first}")
+            self._origins.setdefault(content, case.origin)
+        return case
+
+
+def _case(number: int, row: Row) -> Case:
+    case = Case(id=row.id, number=number, origin=row.origin)
+    try:
+        case.item = row.item()
+        case.photo = files.digest(images.read_bytes(case.item.image))
+        case.supplied = files.digest(images.read_bytes(row.edited_image)) if row.edited_image else None
+    except (RowError, ImageError) as error:
+        reason = Reason.BAD_ROW if isinstance(error, RowError) else Reason.BAD_IMAGE
+        case.stop = Stop(reason=reason, detail=f"{row.origin}: {error}")
+    return case

@@ -1,0 +1,105 @@
+"""All that can be found wrong before the long work starts."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+import numpy as np
+
+from crossworld import images
+from crossworld.context import Context
+from crossworld.errors import InputError
+from crossworld.filters.asking import YES_NO
+from crossworld.filters.leakage import protected
+from crossworld.flows.shards import share
+from crossworld.gen.editors import kind_of
+from crossworld.gen.planners import ColourRules, planner_for
+from crossworld.geometry import CANVAS
+from crossworld.models import Model, resolve
+from crossworld.reasons import Stop
+from crossworld.run import ProtectedSet, Run
+from crossworld.settings import Settings
+from crossworld.vlm import Question, Quiz, open_vlm
+
+
+def prepare(settings: Settings, run: Run, needs_editor: bool) -> Context:
+    state = run.state
+    given = {path: ProtectedSet(path=path, images=settings.images) for path in settings.protect}
+    for earlier in state.protected:
+        if not earlier.path.exists():
+            advice = f"Put it back, or change its entry in {run.folder / 'run.json'}."
+            raise InputError(f"This run protects {earlier.path}, which is gone. {advice}")
+    state.protected = list(({one.path: one for one in state.protected} | given).values())
+
+    verifiers = _verifiers(settings)
+    planner = resolve("planner", settings.planner) if needs_editor else None
+    context = Context(
+        settings=settings,
+        folder=run.folder,
+        verifiers=verifiers,
+        planner=planner,
+        editor=resolve("editor", settings.editor) if needs_editor else None,
+        judge=_judge(settings, verifiers, planner),
+        protected=tuple(state.protected),
+    )
+    context = share(context, run)
+    _try_models(context)
+    context.once(protected)
+    run.save(state)  # only now, so that a mistyped set is not remembered
+    return context
+
+
+def _verifiers(settings: Settings) -> tuple[Model, ...]:
+    models = [resolve(f"verifiers[{place}]", one) for place, one in enumerate(settings.verifiers)]
+    if all(one.families & other.families for one, other in combinations(models, 2)):
+        names = " and ".join(model.name for model in models)
+        raise InputError(
+            f"The verifiers {names} seem to be of one model family, and would share its mistakes. "
+            "Change `verifiers`, or give each its `family` if they do differ."
+        )
+    names_seen = [model.name for model in models]
+    # Scores are filed by name.
+    return tuple(
+        model.model_copy(update={"name": f"{model.name} ({model.setting})"})
+        if names_seen.count(model.name) > 1
+        else model
+        for model in models
+    )
+
+
+def _judge(settings: Settings, verifiers: tuple[Model, ...], planner: Model | None) -> Model | None:
+    if not (settings.checks.fidelity or settings.judge):
+        return None
+    candidates = [resolve("judge", settings.judge)] if settings.judge else reversed(verifiers)
+    for judge in candidates:
+        if not planner or (judge.name != planner.name and judge.revision != planner.revision):
+            return judge
+    raise InputError("The planner must not judge its own edits. Set `judge` to another model.")
+
+
+def _try_models(context: Context) -> None:
+    """Load each model once per run's folder. After that, a command with nothing new to do loads none."""
+    store = context.store
+
+    def quiz(model: Model, image_count: int) -> None:
+        blank = store.path(store.put(images.to_jpeg(np.zeros((CANVAS, CANVAS, 3), np.uint8)), ".jpg"))
+        [result] = open_vlm(model).choose([Quiz((blank,) * image_count, (Question("Is it dark?", YES_NO),))])
+        if isinstance(result, Stop):
+            raise model.failure(result.detail)
+
+    trials: list[tuple[str, Model, Callable[[Model], object]]] = []
+    if context.planner and context.editor:
+        planner, kind = planner_for(context), kind_of(context.editor)
+        if kind.needs_colour_rules and not isinstance(planner, ColourRules):
+            raise context.editor.failure("it only recolours, so it needs the colour rules' detector as the planner")
+        trials += [("editor", context.editor, kind.open), ("planner", context.planner, lambda _: planner.load())]
+    if context.judge:
+        trials.append(("judge", context.judge, lambda model: quiz(model, 2)))
+    # The first verifier comes last, as it is the first to be used and may be the only one to stay loaded.
+    trials += [("verifier", verifier, lambda model: quiz(model, 1)) for verifier in reversed(context.verifiers)]
+
+    def attempt(missing: list[tuple[str, Model, Callable[[Model], object]]]) -> Iterator[bool]:
+        for _, model, trial in missing:
+            trial(model)
+            yield True
+
+    store.remember("trials", bool, trials, lambda one: (one[0], one[1].identity), attempt, label="try the models")

@@ -1,0 +1,80 @@
+"""`crossworld serve`: the flows as deployments, on a Prefect server."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import httpx
+import prefect
+from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect.types.entrypoint import EntrypointType
+
+from crossworld.errors import CrossworldError
+from crossworld.flows import orchestration
+from crossworld.progress import note
+from crossworld.settings import load_settings
+
+_HOST = "127.0.0.1"
+_START_SECONDS = 120
+
+
+def serve(port: int, config: Path | None) -> None:
+    load_settings(config)  # a mistake in the file shows now, not at the first run
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    named = PREFECT_API_URL.value()
+    with nullcontext(named) if named else _own_server(port) as url, temporary_settings({PREFECT_API_URL: url}):
+        defaults = {"config": str(config.resolve())} if config else {}
+        # By module, not by file: an installed package is not under the working directory.
+        deployment = orchestration.build_train.to_deployment(
+            "default", parameters=defaults, entrypoint_type=EntrypointType.MODULE_PATH
+        )
+        note(f"Serving. In another terminal:\n  export PREFECT_API_URL={url}")
+        note("  prefect deployment run build-train/default -p source=items.jsonl -p out=outputs/mine --watch")
+        # One run at a time, since two would share a GPU's memory.
+        prefect.serve(deployment, limit=1, print_starting_message=False)
+
+
+@contextmanager
+def _own_server(port: int) -> Iterator[str]:
+    url = f"http://{_HOST}:{port}/api"
+    try:
+        socket.create_server((_HOST, port)).close()
+    except OSError as error:
+        raise CrossworldError(f"Cannot use port {port} ({error.strerror}). Pass another --port.") from None
+    command = [
+        sys.executable,
+        "-m",
+        "prefect",
+        "server",
+        "start",
+        "--host",
+        _HOST,
+        "--port",
+        str(port),
+        "--analytics-off",
+    ]
+    environment = os.environ | {"PREFECT_API_URL": url, "PREFECT_CLI_PROMPT": "false"}
+    # In a session of its own, it outlives Ctrl-C for long enough to hear that the deployments have stopped.
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, start_new_session=True) as server:
+        try:
+            _wait_for(url, server)
+            yield url
+        finally:
+            server.terminate()
+
+
+def _wait_for(url: str, server: subprocess.Popen[bytes]) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        try:
+            httpx.get(f"{url}/health", trust_env=False).raise_for_status()
+            return
+        except httpx.HTTPError:
+            time.sleep(0.2)
+    raise CrossworldError("The Prefect server did not start.")

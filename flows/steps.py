@@ -1,0 +1,75 @@
+"""The steps between reading and release. Each takes the cases of a shard that have not stopped, and notes on them what it finds."""
+
+from collections.abc import Callable, Sequence
+
+from crossworld import files
+from crossworld.context import Context
+from crossworld.filters import Filter
+from crossworld.filters.fidelity import is_faithful
+from crossworld.filters.flip import flips, knows_world_a
+from crossworld.filters.leakage import question_is_new, world_a_is_new, world_b_is_new
+from crossworld.filters.pixels import changes_only_the_evidence
+from crossworld.gen import worlds
+from crossworld.gen.planners import choose_options, plan_edits, planner_can_try
+from crossworld.reasons import Reason, Stop
+from crossworld.records import Attempt, Case
+
+Step = Callable[[Sequence[Case], Context], None]
+
+
+def screen(cases: Sequence[Case], context: Context) -> None:
+    """Cheapest first. A supplied edit has been paid for already, so its world A is judged along with world B."""
+    _sift(cases, context, worlds.lay_world_a, question_is_new, world_a_is_new, choose_options)
+    _sift([case for case in cases if not case.supplied], context, planner_can_try, knows_world_a)
+
+
+def plan(cases: Sequence[Case], context: Context) -> None:
+    for case in _open(cases):
+        number = len(case.attempts) + 1
+        seed = files.seed_of(context.settings.seed, case.photo, case.task.question, number)
+        case.attempts.append(Attempt(number=number, seed=seed))
+    _sift(_open(cases), context, plan_edits)
+
+
+def edit(cases: Sequence[Case], context: Context) -> None:
+    _sift([case for case in _open(cases) if not case.supplied], context, worlds.run_editor)
+
+
+def compose(cases: Sequence[Case], context: Context) -> None:
+    _sift(_open(cases), context, worlds.compose_world_b)
+
+
+def verify(cases: Sequence[Case], context: Context) -> None:
+    for case in _sift(_open(cases), context, changes_only_the_evidence, flips, is_faithful):
+        case.verified = True
+
+
+def dedupe(cases: Sequence[Case], context: Context) -> None:
+    _sift([case for case in cases if case.verified], context, world_b_is_new)
+
+
+def _open(cases: Sequence[Case]) -> list[Case]:
+    return [case for case in cases if case.outcome == "open"]
+
+
+def _sift(cases: Sequence[Case], context: Context, *filters: Filter) -> list[Case]:
+    """Pass each filter the cases that all before it kept, and record why the others stopped."""
+    going = [case for case in cases if not case.stop and not (case.attempts and case.attempt.stop)]
+    for check in filters:
+        verdicts = check(going, context) if going else []
+        for case, stop in zip(going, verdicts, strict=True):
+            if stop:
+                _record(case, stop, context.settings.attempts)
+        going = [case for case, stop in zip(going, verdicts, strict=True) if not stop]
+    return going
+
+
+def _record(case: Case, stop: Stop, attempts: int) -> None:
+    """A stop ends the attempt, and ends the item too unless another attempt could do better."""
+    if case.attempts:
+        case.attempt.stop = stop
+    is_final = case.supplied or case.verified or stop.reason.is_error or stop.reason is Reason.PLANNER_DECLINED
+    if stop.reason is Reason.PLANNER_DECLINED and len(case.attempts) > 1:
+        case.stop = case.attempts[-2].stop  # what went wrong says more than the planner's giving up
+    elif is_final or len(case.attempts) in (0, attempts):
+        case.stop = stop

@@ -1,0 +1,1 @@
+"""Making world B: options, planners, editors and compose."""

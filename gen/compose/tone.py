@@ -1,0 +1,59 @@
+"""Undoing an editor's colour drift, and its extra sharpness."""
+
+import cv2
+import numpy as np
+
+from crossworld.gen import masks
+from crossworld.geometry import fit
+from crossworld.images import Floats, Mask, Pixels, size_of, to_lab
+
+_SAMPLE_SIDE = 96
+_SOFTENINGS = (0.4, 0.5, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0)
+_SHARPNESS_SLACK = 1.05
+
+
+def match_colour(original: Pixels, edited: Pixels, settled: Mask) -> tuple[Pixels, float]:
+    """`edited` in the colours of `original`, and how far they had drifted. It learns from `settled` pixels only."""
+    size = fit(size_of(original), min(_SAMPLE_SIDE, max(size_of(original))))
+    usable = cv2.resize(settled.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0.99
+    if usable.mean() < 0.05:
+        return edited, 0
+    wanted, found = (cv2.resize(p, size, interpolation=cv2.INTER_AREA)[usable] / 255 for p in (original, edited))
+    terms, drift = np.hstack([found, found**2, np.ones((len(found), 1))]), wanted - found
+    correction = np.median(drift, axis=0)
+    for _ in range(6):  # refit on the pixels that fit, which leaves out the edit
+        misfit = masks.length(drift - correction)
+        quiet = misfit <= max(2.5 * np.quantile(misfit, 0.4), 0.006)
+        # The ridge keeps colours that the photo lacks, such as a new object's, close to what the editor drew.
+        ridge = np.diag([2e-4] * 3 + [5e-4] * 3 + [1e-9]) * quiet.sum()
+        weights = np.linalg.solve(terms[quiet].T @ terms[quiet] + ridge, terms[quiet].T @ drift[quiet])
+        correction = terms @ weights
+
+    values = edited.astype(np.float32)
+    linear = np.hstack([np.eye(3) + weights[:3].T, 255 * weights[6:].T])
+    matched = cv2.transform(values, linear) + cv2.transform(values * values, weights[3:6].T / 255)
+    tint = masks.length(to_lab(255 * (found + correction)[None]) - to_lab(255 * found[None])).mean()
+    return np.rint(matched.clip(0, 255)).astype(np.uint8), float(tint)
+
+
+def match_sharpness(original: Pixels, edited: Pixels, patch: Mask) -> tuple[Pixels, float]:
+    """`edited`, blurred just enough that `patch` is no sharper than the photo in and around it, and that blur."""
+    limit = _SHARPNESS_SLACK * sharpness(_grey(original), masks.grow(patch, max(size_of(original)) // 8))
+    grey = _grey(edited)
+    if not limit or sharpness(grey, patch) <= limit:
+        return edited, 0
+    sigma = next((s for s in _SOFTENINGS if sharpness(masks.blur(grey, s), patch) <= limit), _SOFTENINGS[-1])
+    return cv2.GaussianBlur(edited, (0, 0), sigma), sigma
+
+
+def sharpness(grey: Floats, where: Mask) -> float:
+    """The finest detail as a share of the next coarser, which depends little on contrast. 0 for a flat area."""
+    smooth = masks.blur(grey, 0.8)
+    fine, coarse = (
+        cv2.norm(a, b, mask=where.view(np.uint8)) for a, b in ((grey, smooth), (smooth, masks.blur(grey, 2)))
+    )
+    return fine / coarse if coarse > 0.25 * np.sqrt(where.sum()) else 0
+
+
+def _grey(pixels: Pixels) -> Floats:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)

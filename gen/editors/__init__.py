@@ -1,0 +1,37 @@
+"""Editors. To add one, write an `Editor` in a file of its own and give it a line in KINDS."""
+
+import pkgutil
+import re
+from dataclasses import dataclass
+
+from crossworld.gen.editors.base import Editor
+from crossworld.models import ENDPOINT, Model
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What can be known of an editor without importing it, and so without importing torch."""
+
+    architectures: str  # a pattern for `Model.architecture`
+    editor: str
+    version: int = 1  # part of the store's keys: raise it when the editor would give other pixels
+    windowed: bool = True
+    may_stamp: bool = False
+    needs_colour_rules: bool = False
+
+    def open(self, model: Model) -> Editor:
+        return pkgutil.resolve_name(f"{__name__}.{self.editor}")(model)
+
+
+KINDS = (
+    Kind(ENDPOINT, "served:ServedEditor", may_stamp=True),
+    Kind(r"sam2\w*", "recolour:RecolourEditor", windowed=False, needs_colour_rules=True),
+    Kind(r"\w+Pipeline", "diffusion:DiffusionEditor"),
+)
+
+
+def kind_of(model: Model) -> Kind:
+    for kind in KINDS:
+        if re.fullmatch(kind.architectures, model.architecture):
+            return kind
+    raise model.failure(f"it is a {model.architecture} model, and an editor is a diffusers pipeline, SAM 2 or a URL")

@@ -1,0 +1,44 @@
+"""The editor of the cpu profile: it outlines a thing with SAM 2 and repaints it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from crossworld.gen.colours import NEUTRALS, Shades
+from crossworld.gen.editors.base import Editor, Job
+from crossworld.gen.editors.outline import best_outline, flaw
+from crossworld.gen.editors.paint import find_coat, repaint
+from crossworld.gen.editors.segmenter import Segmenter
+from crossworld.images import Pixels
+from crossworld.models import Model
+from crossworld.reasons import Reason, Stop
+
+_MIN_PIXELS = 200
+
+
+class RecolourEditor(Editor):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self.segmenter = Segmenter(model)
+
+    def edit(self, jobs: Sequence[Job]) -> Iterator[Pixels | Stop]:
+        for job in jobs:
+            edited = self._recolour(job)
+            yield Stop(reason=Reason.EDITOR_DECLINED, detail=edited) if isinstance(edited, str) else edited
+
+    def _recolour(self, job: Job) -> Pixels | str:
+        if not (wish := job.plan.recolouring):
+            return "it can only carry out the plans of the colour rules"
+        photo = job.picture(job.window.size)
+        shades = Shades.of(photo)
+        coloured = shades.called(wish.old)
+        readings = zip(self.segmenter.outlines(photo, wish.boxes), wish.boxes, strict=True)
+        outlines, confidences = zip(*(best_outline(*one, coloured, wish.detected) for one in readings), strict=True)
+        # A hue shows where the paint ends; with a neutral colour only the outline does.
+        if min(confidences) < (0.88 if wish.old in (*NEUTRALS, "brown") else 0.6):
+            return "the thing has no clear outline"
+        outline = np.logical_or.reduce(outlines)
+        if (outline & coloured).sum() < _MIN_PIXELS:
+            return f"too little of the thing is {wish.old}"
+        coat = find_coat(photo, shades, outline, wish.old)
+        return flaw(photo, shades, outline, coat, wish.old) or repaint(photo, coat, wish.new, job.seed)

@@ -1,0 +1,71 @@
+"""Small operations on masks and maps that compose and recolouring share."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from crossworld.geometry import Box, Size
+from crossworld.images import Floats, Mask
+
+
+def _disc(radius: int) -> NDArray[np.uint8]:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
+
+
+def grow(mask: Mask, radius: int) -> Mask:
+    if radius > 8:  # a distance map costs the same at any radius
+        return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3) <= radius
+    return cv2.dilate(mask.view(np.uint8), _disc(radius)).view(bool)
+
+
+def shrink(mask: Mask, radius: int) -> Mask:
+    return ~grow(~mask, radius)
+
+
+def close(mask: Mask, radius: int) -> Mask:
+    return shrink(grow(mask, radius), radius) | mask
+
+
+def blur(values: NDArray[np.generic], sigma: float) -> Floats:
+    return cv2.GaussianBlur(values.astype(np.float32, copy=False), (0, 0), sigma)
+
+
+def ramp(values: Floats, low: float, high: float) -> Floats:
+    """0 up to `low`, 1 from `high` on, and a straight line between."""
+    return np.clip((values - low) / (high - low), 0, 1)
+
+
+def length(vectors: Floats) -> Floats:
+    return np.sqrt(np.einsum("...c,...c->...", vectors, vectors))
+
+
+def of_box(box: Box, size: Size) -> Mask:
+    mask = np.zeros((size.height, size.width), bool)
+    mask[box.clip(Box(0, 0, *size)).slices] = True
+    return mask
+
+
+def resized(mask: Mask, size: Size) -> Mask:
+    return cv2.resize(mask.astype(np.uint8) * 255, size, interpolation=cv2.INTER_LINEAR) > 63
+
+
+def label(mask: Mask) -> tuple[int, NDArray[np.int32]]:
+    """A number for each connected piece; 0 is the background."""
+    return cv2.connectedComponents(mask.view(np.uint8))
+
+
+def touching(mask: Mask, seeds: Mask) -> Mask:
+    """The connected pieces of `mask` that hold a pixel of `seeds`."""
+    count, labels = label(mask)
+    chosen = np.zeros(count, bool)
+    chosen[labels[seeds & mask]] = True
+    return chosen[labels]
+
+
+def pieces(mask: Mask, min_area: float = 1) -> Iterator[Mask]:
+    """The connected pieces, largest first."""
+    count, labels = label(mask)
+    areas = np.bincount(labels[mask], minlength=count)
+    return (labels == piece for piece in np.argsort(-areas, kind="stable") if areas[piece] >= max(min_area, 1))

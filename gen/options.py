@@ -1,0 +1,105 @@
+"""Giving an item its options, in an order that says nothing about either answer."""
+
+import random
+import re
+from collections.abc import Sequence
+
+from crossworld.answers import looks_like_markup
+from crossworld.gen.colours import alike
+from crossworld.questions import COLOURS, NUMBER_WORDS, colour_named, count_named
+from crossworld.reasons import Reason, Stop
+from crossworld.records import LETTERS, Item
+from crossworld.text import normalise
+
+_WANTED = 4
+_COLLECTIVE = r"(both|neither|either|all|none|any|some)"
+_OTHERS = r"(the )?(above|these|those|them|others?|(other |above |given |listed )?(options|choices|answers))( above)?"
+
+
+def refers_to_others(option: str) -> bool:
+    pattern = (
+        rf"both|neither|either|all|other|{_COLLECTIVE}( one)? (of )?{_OTHERS}( (is|are) .*)?|(both|neither) (is|are) .*"
+    )
+    return bool(re.fullmatch(pattern, normalise(option)))
+
+
+def _refers_by_place(option: str) -> bool:
+    by_letter = r"(?i:(both|either|neither|only|options?) )*\(?[A-E]\)?((,|,? (and|or|nor|&)) \(?[A-E]\)?)+(?i: only| are \w+)?\.?"
+    by_rank = r"\b(options?|choices?|answers?) ([a-e]|[1-5]|below)\b|\b(first|second|last|former|latter) (two|options?|choices?)\b"
+    return bool(
+        re.fullmatch(by_letter, option) or re.search(rf"{by_rank}|\bof the (below|following)$", normalise(option))
+    )
+
+
+def by_rule(item: Item, chance: random.Random) -> list[str] | None:
+    """The item's own options, or those that its kind of answer suggests."""
+    if item.choices:
+        return list(item.choices)
+    given = [item.answer, *filter(None, [item.edited_answer])]
+    if {normalise(answer) for answer in given} <= {"yes", "no"}:
+        return _joined(given, [_styled(word, item.answer) for word in ("yes", "no")])
+    if all(count_named(answer) is not None for answer in given):
+        return _joined(given, _counts(item.answer, chance))
+    named = [colour_named(answer) for answer in given]
+    # "Orange" may be a fruit.
+    if all(named) and (named != ["orange"] or re.search(r"colou?r", item.question.lower())):
+        for colour in chance.sample(COLOURS, len(COLOURS)):
+            if not any(alike(colour, other or "") for other in named):
+                named.append(colour)
+        return _joined(given, [_styled(colour or "", item.answer) for colour in named[len(given) :]])
+    return given if item.edited_answer else None
+
+
+def with_wrong_answers(item: Item, wrong: Sequence[str]) -> list[str]:
+    return _joined([item.answer], [_styled(option, item.answer) for option in wrong if not refers_to_others(option)])
+
+
+def arranged(question: str, options: Sequence[str], chance: random.Random) -> tuple[str, ...] | Stop:
+    """Shuffled, except that options such as "none of the above" stay last."""
+    free = sorted(option for option in options if not refers_to_others(option))
+    pinned = [option for option in options if refers_to_others(option)]
+    if len(options) < 2:
+        return Stop(reason=Reason.NO_OPTIONS, detail="no wrong answer could be made")
+    if unsafe := next((text for text in (question, *options) if looks_like_markup(text)), None):
+        return Stop(reason=Reason.UNSAFE_TEXT, detail=f"{unsafe!r} holds <image> or text that looks like an option")
+    if problem := _order_problem(options, free, pinned):
+        return Stop(reason=Reason.UNUSABLE_OPTIONS, detail=problem)
+    return (*chance.sample(free, len(free)), *pinned)
+
+
+def _order_problem(options: Sequence[str], free: list[str], pinned: list[str]) -> str | None:
+    if by_place := next(filter(_refers_by_place, options), None):
+        return f"{by_place!r} names other options by their place"
+    if set(options) & set(LETTERS[: len(options)]):
+        return "an option is itself a letter, so a letter as the answer would be ambiguous"
+    for option in pinned:
+        if "above" in normalise(option).split() and any(later in free for later in options[options.index(option) :]):
+            return f"{option!r} covers only some of the other options"
+        if normalise(option).split()[0] in ("both", "neither", "either") and len(free) > 2:
+            return f"{option!r} does not say which two of the {len(free)} other options it means"
+    return None
+
+
+def _counts(answer: str, chance: random.Random) -> list[str]:
+    """A run of neighbours in which the answer may stand anywhere, so that its rank does not give it away."""
+    count = count_named(answer) or 0
+    first = chance.randint(max(0, count - _WANTED + 1), count)
+    run = sorted(range(first, first + _WANTED), key=lambda number: abs(number - count))
+    in_words = not answer.isdecimal() and max(run) < len(NUMBER_WORDS)
+    return [_styled(NUMBER_WORDS[n], answer) if in_words else str(n) for n in run if n != count]
+
+
+def _joined(given: Sequence[str], made: Sequence[str]) -> list[str]:
+    distinct: dict[object, str] = {}
+    for option in (*given, *made):
+        count = count_named(option)
+        distinct.setdefault(count if count is not None else colour_named(option) or normalise(option), option)
+    return [option for option in distinct.values() if option][:_WANTED]
+
+
+def _styled(option: str, answer: str) -> str:
+    """Written as the answer is, whose capitals or full stop would otherwise mark it out."""
+    text = option.rstrip(".") + "." * answer.endswith(".")
+    if answer.isupper() and len(answer) > 1:
+        return text.upper()
+    return text.lower() if answer.islower() else text[:1].upper() + text[1:] if answer[:1].isupper() else text

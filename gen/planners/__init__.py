@@ -1,0 +1,62 @@
+"""Planners: each picks the option that one local edit can make right, and says which edit and where."""
+
+import random
+from collections.abc import Sequence
+
+from crossworld import files
+from crossworld.context import Context
+from crossworld.gen import options
+from crossworld.gen.planners.base import Planner
+from crossworld.gen.planners.colour_rules import ColourRules
+from crossworld.gen.planners.vlm import VlmPlanner
+from crossworld.questions import category_of
+from crossworld.reasons import Stop
+from crossworld.records import Case, Item, Plan
+
+_DETECTORS = ("detr", "yolos", "d_fine")  # their names occur in the architectures of COCO detectors
+
+
+def planner_for(context: Context) -> Planner:
+    model = context.planner
+    assert model, "a run has a planner whenever an item has no edit of its own"
+    return (ColourRules if any(name in model.architecture for name in _DETECTORS) else VlmPlanner)(model, context)
+
+
+def choose_options(cases: Sequence[Case], context: Context) -> list[Stop | None]:
+    chances = [random.Random(files.seed_of(context.settings.seed, case.content)) for case in cases]
+    by_rule = [options.by_rule(case.task, chance) for case, chance in zip(cases, chances, strict=True)]
+    lacking = [case for case, found in zip(cases, by_rule, strict=True) if not found]
+    invented = iter(planner_for(context).invent_options(lacking) if lacking else ())
+    verdicts: list[Stop | None] = []
+    for case, chance, found in zip(cases, chances, by_rule, strict=True):
+        if not found:
+            if isinstance(wrong := next(invented), Stop):
+                verdicts.append(wrong)
+                continue
+            found = options.with_wrong_answers(case.task, wrong)
+        arranged = options.arranged(case.task.question, found, chance)
+        case.options = () if isinstance(arranged, Stop) else arranged
+        verdicts.append(arranged if isinstance(arranged, Stop) else None)
+    return verdicts
+
+
+def planner_can_try(cases: Sequence[Case], context: Context) -> list[Stop | None]:
+    return list(map(planner_for(context).screen, cases))
+
+
+def plan_edits(cases: Sequence[Case], context: Context) -> list[Stop | None]:
+    unplanned = [case for case in cases if not case.supplied]
+    made = iter(planner_for(context).plan(unplanned) if unplanned else ())
+    plans = [_supplied_plan(case.task) if case.supplied else next(made) for case in cases]
+    for case, plan in zip(cases, plans, strict=True):
+        case.attempt.plan = None if isinstance(plan, Stop) else plan
+    return [plan if isinstance(plan, Stop) else None for plan in plans]
+
+
+def _supplied_plan(item: Item) -> Plan:
+    assert item.edited_answer
+    return Plan(
+        target=item.edited_answer,
+        instruction=item.instruction or f"Make “{item.edited_answer}” the answer to “{item.question}”",
+        category=category_of(item.question, (item.answer, item.edited_answer)),
+    )

@@ -1,0 +1,38 @@
+"""Finding objects with a transformers detector, such as DETR."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from transformers import AutoImageProcessor, AutoModelForObjectDetection
+
+from crossworld import images
+from crossworld.device import DEVICE, memory, pretrained
+from crossworld.gen.planners.colour_rules import Detection
+from crossworld.geometry import Box, frame
+from crossworld.models import Model
+
+_KEEP_FROM = 0.5
+
+
+def _load(model: Model) -> tuple[Any, Any]:
+    return pretrained(AutoModelForObjectDetection, model), AutoImageProcessor.from_pretrained(**model.location)
+
+
+def detect(model: Model, photos: Sequence[Path]) -> Iterator[list[Detection]]:
+    network, processor = memory.hold(model, _load)
+
+    def find(path: Path) -> list[Detection]:
+        photo = images.load(path)
+        inputs = processor(images=photo, return_tensors="pt", input_data_format="channels_last")
+        outputs = network(**inputs.to(DEVICE, dtype=network.dtype))
+        outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
+        [found] = processor.post_process_object_detection(outputs, _KEEP_FROM, target_sizes=[photo.shape[:2]])
+        whole = frame(images.size_of(photo))
+        return [
+            Detection(label=network.config.id2label[label], score=round(score, 3), box=Box.around(*box).clip(whole))
+            for label, score, box in zip(*(found[part].tolist() for part in ("labels", "scores", "boxes")), strict=True)
+        ]
+
+    # Photos of different shapes would be padded in a batch, which moves the boxes.
+    return memory.run(model, lambda batch: [find(path) for path in batch], photos, size=1)

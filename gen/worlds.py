@@ -1,0 +1,118 @@
+"""Making the two worlds' images for a batch of cases, through the store."""
+
+from collections.abc import Sequence
+
+import cv2
+
+from crossworld import images
+from crossworld.context import Context
+from crossworld.errors import ImageError
+from crossworld.gen import compose
+from crossworld.gen.editors import kind_of
+from crossworld.gen.editors.base import Job
+from crossworld.gen.editors.windows import window_around
+from crossworld.geometry import Size, frame
+from crossworld.parallel import threaded_map
+from crossworld.reasons import Reason, Stop
+from crossworld.records import Case, Change
+from crossworld.store import Blob
+
+MIN_SIDE = 32
+_CANVAS_VERSION = 1  # part of the store's keys: raise it when `images` would decode, pad or encode otherwise
+
+
+def lay_world_a(cases: Sequence[Case], context: Context) -> list[Stop | None]:
+    def lay(case: Case) -> tuple[Blob, Size] | Stop:
+        try:
+            photo = images.load(case.task.image)
+            if min(size := images.size_of(photo)) < MIN_SIDE:
+                raise ImageError(f"{case.task.image}: at {size.width}×{size.height}, a side is under {MIN_SIDE} pixels")
+        except ImageError as error:
+            return Stop(reason=Reason.BAD_IMAGE, detail=f"{case.origin}: {error}")
+        return context.store.put(images.to_jpeg(images.to_canvas(photo)), ".jpg"), size
+
+    results = context.remember(
+        "canvases",
+        tuple[Blob, Size],
+        [(case, case) for case in cases],
+        key=lambda case: (_CANVAS_VERSION, case.photo),
+        compute=lambda missing: threaded_map(lay, missing),
+        label="read photos",
+    )
+    for case, result in zip(cases, results, strict=True):
+        if not isinstance(result, Stop):
+            case.world_a, case.size = result
+    return _stops(results)
+
+
+def run_editor(cases: Sequence[Case], context: Context) -> list[Stop | None]:
+    model, attempts = context.editor, context.settings.attempts
+    assert model, "a run has an editor whenever an item has no edit of its own"
+    kind = kind_of(model)
+
+    def job_for(case: Case) -> Job:
+        assert case.size and case.plan.region
+        is_last_resort = case.attempt.number == attempts > 1
+        window = (
+            window_around(case.plan.region, case.size) if kind.windowed and not is_last_resort else frame(case.size)
+        )
+        case.attempt.window = window
+        return Job(case.task.image, window, case.plan, case.attempt.seed)
+
+    def keep(edited: images.Pixels | Stop) -> Blob | Stop:
+        return edited if isinstance(edited, Stop) else context.store.put(images.to_png(edited), ".png")
+
+    photos = {case.task.image: case.photo for case in cases}
+    results = context.remember(
+        "edits",
+        Blob,
+        [(case, job_for(case)) for case in cases],
+        key=lambda j: (kind.version, model.identity, photos[j.photo], j.window, j.prompt, j.plan.recolouring, j.seed),
+        compute=lambda missing: threaded_map(keep, kind.open(model).edit(missing)),
+        order=lambda job: job.size,
+        label=f"edit: {model.name}",
+    )
+    for case, result in zip(cases, results, strict=True):
+        case.attempt.edit = None if isinstance(result, Stop) else result
+    return _stops(results)
+
+
+def compose_world_b(cases: Sequence[Case], context: Context) -> list[Stop | None]:
+    def may_stamp(case: Case) -> bool:
+        return bool(case.supplied or (context.editor and kind_of(context.editor).may_stamp))
+
+    def make(case: Case) -> tuple[Blob, Change] | Stop:
+        try:
+            photo = images.load(case.task.image)
+            edit = images.load(case.task.edited_image or context.store.path(case.attempt.edit))
+        except ImageError as error:
+            return Stop(reason=Reason.BAD_IMAGE, detail=f"{case.origin}: {error}")
+        if cv2.meanStdDev(edit)[1].max() < 1:
+            return Stop(reason=Reason.BLANK_EDIT)
+        composed = compose.compose(photo, edit, case.attempt.window, case.plan.region, may_stamp(case))
+        return context.store.put(images.to_jpeg(composed.canvas), ".jpg"), composed.change
+
+    def key(case: Case) -> object:
+        edit = case.supplied or case.attempt.edit
+        return (
+            _CANVAS_VERSION,
+            compose.VERSION,
+            case.photo,
+            edit,
+            case.attempt.window,
+            case.plan.region,
+            may_stamp(case),
+        )
+
+    work = [(case, case) for case in cases]
+    results = context.remember(
+        "composed", tuple[Blob, Change], work, key, lambda missing: threaded_map(make, missing), label="compose"
+    )
+    for case, result in zip(cases, results, strict=True):
+        if not isinstance(result, Stop):
+            case.attempt.world_b, case.attempt.change = result
+    return _stops(results)
+
+
+def _stops(results: Sequence[object]) -> list[Stop | None]:
+    return [result if isinstance(result, Stop) else None for result in results]
