@@ -1,7 +1,7 @@
 """Which models are in memory, and what happens when memory runs out. Only code that loads a model imports this."""
 
 import gc
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import torch
@@ -10,6 +10,7 @@ import transformers
 from crossworld.models import Model
 from crossworld.parallel import batches
 from crossworld.progress import note
+from crossworld.reasons import Stop
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -49,6 +50,7 @@ class Memory:
     def __init__(self) -> None:
         self._loaded: dict[Hashable, Any] = {}
         self._one_at_a_time = False
+        self._largest_batch: dict[Hashable, int] = {}  # for each kind of work that has run out of memory
 
     def hold(self, model: Model, load: Callable[[Model], T]) -> T:
         key = model.weights
@@ -78,18 +80,28 @@ class Memory:
         items: Iterable[T],
         size: int,
         alike: Callable[[T], Hashable] = lambda _: None,
-    ) -> Iterator[R]:
+    ) -> Iterator[R | Stop]:
         """`work` over batches of `items`. Running out of memory halves the batch, then unloads the other models."""
-        for batch in batches(items, size, alike):
+        return model.unless_all_fail(self._run(model, work, batches(items, size, alike)))
+
+    def _run(self, model: Model, work: Callable[[list[T]], list[R]], todo: Iterable[list[T]]) -> Iterator[R | Stop]:
+        for batch in todo:
+            suspect = False  # once a batch has failed, its items go one by one, so that only the culprit is lost
             while batch:
+                part = batch[: 1 if suspect else self._largest_batch.get((model.weights, work.__name__))]
                 try:
                     with torch.inference_mode():
-                        results = work(batch[:size])
+                        results: Sequence[R | Stop] = work(part)
                 except torch.OutOfMemoryError:
-                    size = self._shrink(model, min(size, len(batch)))
-                else:
-                    yield from results
-                    batch = batch[size:]
+                    self._largest_batch[model.weights, work.__name__] = self._shrink(model, len(part))
+                    continue
+                except Exception as error:
+                    if len(part) > 1:
+                        suspect = True
+                        continue
+                    results = [model.error(f"{type(error).__name__}: {error}"[:300])]
+                yield from results
+                batch = batch[len(part) :]
 
     def _shrink(self, model: Model, size: int) -> int:
         if size > 1:

@@ -11,13 +11,11 @@ import openai
 from crossworld import images
 from crossworld.models import Model
 from crossworld.parallel import threaded_map
-from crossworld.reasons import Reason, Stop
+from crossworld.reasons import Stop
 from crossworld.settings import ModelSettings
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-GIVE_UP_AFTER = 20  # items in a row that failed through all their retries
 
 
 class NonsenseError(Exception):
@@ -59,13 +57,9 @@ class Endpoint:
         self.name = served_name(model.settings)
 
     def each(self, ask: Callable[[T], R], requests: Iterable[T]) -> Iterator[R | Stop]:
-        """`ask` for each request, concurrently. A failure costs its own request, unless all of them fail."""
-        failures = 0
-        for result in threaded_map(lambda r: self._patiently(ask, r), requests, self.model.settings.concurrency):
-            failures = failures + 1 if isinstance(result, Stop) and result.reason.is_error else 0
-            if isinstance(result, Stop) and failures >= GIVE_UP_AFTER:
-                raise self.model.failure(f"{failures} requests in a row failed, the last with: {result.detail}")
-            yield result
+        """`ask` for each request, concurrently."""
+        results = threaded_map(lambda one: self._patiently(ask, one), requests, self.model.settings.concurrency)
+        return self.model.unless_all_fail(results)
 
     def _patiently(self, ask: Callable[[T], R], request: T) -> R | Stop:
         settings = self.model.settings
@@ -80,7 +74,7 @@ class Endpoint:
             except (NonsenseError, ValueError, LookupError, AttributeError, TypeError) as error:
                 # The client does not validate replies, so one of the wrong shape fails where it is read.
                 problem = f"unusable reply: {_describe(error, settings)}"
-        return Stop(reason=Reason.MODEL_ERROR, detail=f"{self.model.name}: {problem}")
+        return self.model.error(problem)
 
 
 def _describe(error: Exception, settings: ModelSettings) -> str:

@@ -2,15 +2,21 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from crossworld import files
 from crossworld.errors import ModelError
+from crossworld.reasons import Reason, Stop
 from crossworld.records import Record
 from crossworld.settings import ModelSettings
 
+Result = TypeVar("Result")
+
 ENDPOINT = "endpoint"
+GIVE_UP_AFTER = 20
 _DESCRIPTIONS = ("model_index.json", "config.json")  # of a diffusers pipeline, of a transformers model
 
 
@@ -47,6 +53,18 @@ class Model(Record):
         is_folder = Path(self.settings.model).is_absolute()
         return {"pretrained_model_name_or_path": self.settings.model, "revision": None if is_folder else self.revision}
 
+    def error(self, problem: object) -> Stop:
+        return Stop(reason=Reason.MODEL_ERROR, detail=f"{self.name}: {problem}")
+
+    def unless_all_fail(self, results: Iterable[Result]) -> Iterator[Result]:
+        """An error costs its own item, but a long run of them means that the model is of no use."""
+        failures = 0
+        for result in results:
+            failures = failures + 1 if isinstance(result, Stop) and result.reason.is_error else 0
+            if isinstance(result, Stop) and failures >= GIVE_UP_AFTER:
+                raise self.failure(f"{failures} requests in a row failed, the last with {result.detail}")
+            yield result
+
     def failure(self, problem: object) -> ModelError:
         return _failure(self.setting, self.settings, problem)
 
@@ -80,15 +98,11 @@ def resolve(setting: str, settings: ModelSettings) -> Model:
 
 def _descriptions_from_hub(settings: ModelSettings) -> Path:
     from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import disable_progress_bars, enable_progress_bars
+    from huggingface_hub.utils import disable_progress_bars
 
-    disable_progress_bars("huggingface_hub.snapshot_download")
-    try:
-        return Path(
-            snapshot_download(settings.model, revision=settings.revision, allow_patterns=[*_DESCRIPTIONS, "README.md"])
-        )
-    finally:
-        enable_progress_bars("huggingface_hub.snapshot_download")
+    with disable_progress_bars():
+        wanted = [*_DESCRIPTIONS, "README.md"]
+        return Path(snapshot_download(settings.model, revision=settings.revision, allow_patterns=wanted))
 
 
 def _resolve_endpoint(setting: str, settings: ModelSettings) -> Model:

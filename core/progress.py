@@ -16,7 +16,7 @@ def note(message: str) -> None:
 
 
 def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
-    name = TextColumn("{task.description:<36}", markup=False)
-    columns = name, BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
+    name = TextColumn("{task.description:<46}", markup=False)
+    columns = name, BarColumn(14), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
     with Progress(*columns, console=console) as progress:
         yield from progress.track(items, total=total, description=label)

@@ -51,6 +51,7 @@ class Recolouring(Record):
     new: str
     boxes: tuple[Box, ...]  # in the photo's pixels, one for each thing
     detected: bool  # whether a box holds a detected object, or only a patch of the old colour
+    spared: tuple[Box, ...] = ()  # around people whose skin and clothes must stay as they are
 
 
 class Plan(Record):

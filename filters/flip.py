@@ -93,7 +93,7 @@ def _why_not(case: Case, margin: float) -> Reason:
     for other in set(case.options) - {old, target}:
         chosen = any(b.confirms(other, margin) and a.choice != other for a, b in moves)
         # The edit made it far likelier to all, even if they still prefer the old answer.
-        favoured = all(b.chances[other] > max(0.1, 3 * a.chances[other], b.chances[target]) for a, b in moves)
+        favoured = all(b.chances[other] > max(0.05, 3 * a.chances[other], b.chances[target]) for a, b in moves)
         if chosen or favoured:
             return Reason.WRONG_FLIP
     return Reason.NO_FLIP if any(b.choice == old for _, b in moves) else Reason.WEAK_FLIP

@@ -61,6 +61,6 @@ def matches(left: Sequence[Fingerprint], right: Sequence[Fingerprint]) -> Iterat
     upright = np.array([one.hashes[0] for one in right], np.uint64)
     for place, one in enumerate(left):
         distances = np.bitwise_count(np.array(one.hashes, np.uint64)[:, None] ^ upright).min(axis=0)
-        for other in np.flatnonzero(distances <= _MAX_DISTANCE):
+        for other in np.flatnonzero(distances <= _MAX_DISTANCE).tolist():
             same = one.digest == right[other].digest
             yield Match(place, int(other), "the same bytes" if same else f"pHash distance {distances[other]}")

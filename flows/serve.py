@@ -9,9 +9,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import cast
 
 import httpx
 import prefect
+from prefect.deployments.runner import RunnerDeployment
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
@@ -37,7 +39,7 @@ def serve(port: int, config: Path | None) -> None:
         note(f"Serving. In another terminal:\n  export PREFECT_API_URL={url}")
         note("  prefect deployment run build-train/default -p source=items.jsonl -p out=outputs/mine --watch")
         # One run at a time, since two would share a GPU's memory.
-        prefect.serve(deployment, limit=1, print_starting_message=False)
+        prefect.serve(cast(RunnerDeployment, deployment), limit=1, print_starting_message=False)
 
 
 @contextmanager

@@ -22,7 +22,7 @@ def members_of(pairs: Iterable[Case], store: Store) -> list[Member]:
     paths: list[Path] = sorted({store.path(blob) for *_, a, b in found for blob in (a, b)})
     prints = [one for one in fingerprints(paths, store) if isinstance(one, Fingerprint)]
     groups = groups_of(len(paths), ((match.left, match.right) for match in matches(prints, prints)))
-    photo = {path.name: group for path, group in zip(paths, groups, strict=True)}
+    photo: dict[str | None, int] = {path.name: group for path, group in zip(paths, groups, strict=True)}
     return [Member(key, category, frozenset((asked, photo[a], photo[b]))) for key, category, asked, a, b in found]
 
 

@@ -1,4 +1,4 @@
-"""The steps between reading and release. Each takes the cases of a shard that have not stopped, and notes on them what it finds."""
+"""The steps between reading and release. Each takes a shard's cases and notes on them what it finds."""
 
 from collections.abc import Callable, Sequence
 

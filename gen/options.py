@@ -14,21 +14,24 @@ from crossworld.text import normalise
 _WANTED = 4
 _COLLECTIVE = r"(both|neither|either|all|none|any|some)"
 _OTHERS = r"(the )?(above|these|those|them|others?|(other |above |given |listed )?(options|choices|answers))( above)?"
+_REFERS = (
+    r"both|neither|either|all|other|(both|neither) (is|are) .*",
+    rf"{_COLLECTIVE}( one)? (of )?{_OTHERS}( (is|are) .*)?",
+)
+_BY_LETTER = r"(?i:(both|either|neither|only) )*\(?[A-E]\)?((,|,? (and|or|nor|&)) \(?[A-E]\)?)+(?i: only| are \w+)?\.?"
+_BY_RANK = (
+    r"\b(options?|choices?|answers?) ([a-e]|[1-5]|below)\b",
+    r"\b(first|second|last|former|latter) (two|options?|choices?)\b",
+    r"\bof the (below|following)$",
+)
 
 
 def refers_to_others(option: str) -> bool:
-    pattern = (
-        rf"both|neither|either|all|other|{_COLLECTIVE}( one)? (of )?{_OTHERS}( (is|are) .*)?|(both|neither) (is|are) .*"
-    )
-    return bool(re.fullmatch(pattern, normalise(option)))
+    return bool(re.fullmatch("|".join(_REFERS), normalise(option)))
 
 
 def _refers_by_place(option: str) -> bool:
-    by_letter = r"(?i:(both|either|neither|only|options?) )*\(?[A-E]\)?((,|,? (and|or|nor|&)) \(?[A-E]\)?)+(?i: only| are \w+)?\.?"
-    by_rank = r"\b(options?|choices?|answers?) ([a-e]|[1-5]|below)\b|\b(first|second|last|former|latter) (two|options?|choices?)\b"
-    return bool(
-        re.fullmatch(by_letter, option) or re.search(rf"{by_rank}|\bof the (below|following)$", normalise(option))
-    )
+    return bool(re.fullmatch(_BY_LETTER, option) or re.search("|".join(_BY_RANK), normalise(option)))
 
 
 def by_rule(item: Item, chance: random.Random) -> list[str] | None:

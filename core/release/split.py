@@ -72,6 +72,10 @@ def _quotas(available: Counter[str], size: int, cap: int) -> Counter[str]:
     return Counter(name for _, name in heapq.nsmallest(size, seats))
 
 
+def _capped(cap: int) -> dict[str, int]:
+    return defaultdict(lambda: cap)
+
+
 def _groups(members: Sequence[Member]) -> list[list[Member]]:
     first: dict[Hashable, int] = {}
     links = [(place, first.setdefault(tie, place)) for place, member in enumerate(members) for tie in member.ties]
@@ -85,7 +89,7 @@ def _whole_groups(groups: list[list[Member]], quotas: Counter[str], size: int, c
     test: list[Member] = []
     filled: Counter[str] = Counter()
     # Missing a category's quota is better than dropping pairs, so a second pass minds only the cap.
-    for limits in (quotas, defaultdict(lambda: cap)):
+    for limits in (quotas, _capped(cap)):
         left = []
         for group in groups:
             wanted = Counter(member.category for member in group)
@@ -111,7 +115,7 @@ def _cut_in(members: Sequence[Member], test: list[Member], quotas: Counter[str],
     def cost(place: int) -> tuple[int, int]:
         return sum(len(holders[tie]) - 1 for tie in members[place].ties - taken), place
 
-    for limits in (quotas, defaultdict(lambda: cap)):
+    for limits in (quotas, _capped(cap)):
         queue = sorted(map(cost, range(len(members))))
         while queue and len(chosen) < size:
             member = members[heapq.heappop(queue)[1]]

@@ -10,7 +10,7 @@ from transformers import AutoProcessor, BlipForQuestionAnswering
 from crossworld import images
 from crossworld.device import DEVICE, batch_size_of, memory, pretrained
 from crossworld.models import Model
-from crossworld.reasons import Reason, Stop
+from crossworld.reasons import Stop
 from crossworld.records import Belief
 from crossworld.vlm.base import Question, Quiz, Vlm
 
@@ -43,7 +43,7 @@ class BlipVlm(Vlm):
     def _beliefs(self, quiz: Quiz, picture: torch.Tensor) -> list[Belief] | Stop:
         chances = [self._chances(question, picture) for question in quiz.questions]
         if any(one.isnan().any() for one in chances):
-            return Stop(reason=Reason.MODEL_ERROR, detail=f"{self.model.name} gave NaN")
+            return self.model.error("it gave NaN")
         return [question.belief([one.tolist()]) for question, one in zip(quiz.questions, chances, strict=True)]
 
     def _chances(self, question: Question, picture: torch.Tensor) -> torch.Tensor:

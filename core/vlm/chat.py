@@ -14,13 +14,13 @@ from crossworld.answers import letters_for
 from crossworld.device import DEVICE, batch_size_of, memory, pretrained
 from crossworld.models import Model
 from crossworld.parallel import threaded_map
-from crossworld.reasons import Reason, Stop
+from crossworld.reasons import Stop
 from crossworld.records import Belief
 from crossworld.vlm.base import Prompt, Quiz, Vlm, as_text
 
 _TEXT_SLOT = "@@TEXT@@"
 _LEAD_IN = "Answer:"
-_MIN_LETTER_MASS = 1e-4
+_MIN_LETTER_MASS = 1e-7
 # By default these models cut an image into 17 tiles, which takes 17 times as long.
 _PROCESSOR_OPTIONS = {architecture: {"do_image_splitting": False} for architecture in ("idefics3", "smolvlm")}
 
@@ -98,6 +98,8 @@ class ChatVlm(Vlm):
         Prefixes in a batch are equally long and suffixes are padded on the right, where a causal model never looks,
         so no padding can move a logit.
         """
+        if hasattr(self.network.base_model, "rope_deltas"):
+            self.network.base_model.rope_deltas = None  # Qwen keeps the last picture's offset, even for plain text
         prefixes = BatchFeature({name: torch.cat([one.prefix[name] for one in batch]) for name in batch[0].prefix})
         opened = self.network(**prefixes.to(DEVICE, dtype=self.network.dtype), use_cache=True, logits_to_keep=1)
         # Versions of transformers differ in what they call the cache, but each takes it back by the name it gave.
@@ -123,7 +125,7 @@ class ChatVlm(Vlm):
         beliefs = []
         for question, rows in zip(quiz.questions, weights.split([len(q.options) for q in quiz.questions]), strict=True):
             if not (rows[:, : len(question.options)].sum(-1) >= _MIN_LETTER_MASS).all():  # NaN fails this too
-                return Stop(reason=Reason.MODEL_ERROR, detail=f"{self.model.name} does not answer with a letter")
+                return self.model.error("it does not answer with a letter")
             beliefs.append(question.belief(rows.tolist()))
         return beliefs
 

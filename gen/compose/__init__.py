@@ -98,13 +98,10 @@ def _undo_drift(original: Pixels, edit: Pixels, planned: Box | None) -> tuple[Al
 
 def _is_cut_off(change: Mask, covered: Mask, window: Box, whole: Box) -> bool:
     """Whether the change runs up to a part of the photo that the editor's picture does not show."""
-    unseen = np.pad(~covered, 1)
-    rims = np.s_[:, 0], np.s_[0, :], np.s_[:, -1], np.s_[-1, :]
-    for rim, window_edge, photo_edge in zip(rims, window, whole, strict=True):
-        unseen[rim] = window_edge != photo_edge
-    # A thin strip along the photo's own edge is filled by mirroring; anything wider, or inside the photo, is not.
-    too_wide = ~masks.grow(np.pad(covered, 1), round(_MAX_MIRRORED * max(covered.shape)))
-    beyond = np.ones_like(unseen)
-    beyond[1:-1, 1:-1] = False
-    gaps = masks.grow(too_wide | (unseen & beyond), round(_MAX_MIRRORED * max(covered.shape))) & unseen
+    reach = round(_MAX_MIRRORED * max(covered.shape))
+    left, top, right, bottom = (ours != photos for ours, photos in zip(window, whole, strict=True))
+    beyond = np.pad(np.zeros_like(covered), 1, constant_values=((top, bottom), (left, right)))
+    # A thin strip along the photo's own edge is filled by mirroring; a wider one, or one inside the photo, is not.
+    too_wide = ~masks.grow(np.pad(covered, 1), reach + 2)
+    gaps = masks.grow(too_wide | beyond, reach + 2) & (np.pad(~covered, 1) | beyond)
     return int((masks.grow(gaps, 3)[1:-1, 1:-1] & change).sum()) > 30

@@ -10,6 +10,7 @@ from crossworld.images import Floats, Mask
 
 WORK_SIDE = 512  # the longest side at which changes are looked for; sizes below are in its pixels
 _FAINT, _PLAIN = 2.5, 10.0  # CIELAB distances: as faint as a shadow's edge, and beyond any codec's noise
+_MAX_NOISE = 3.0
 _MIN_SEED = 12
 _REACH = 20  # how far a shadow or a loose part may lie from the change it belongs to
 
@@ -31,7 +32,9 @@ def difference(before: Floats, after: Floats, covered: Mask) -> Difference:
     distance = masks.length(np.maximum(cv2.absdiff(before, after) - 0.25 * steepness, 0)) * covered
     smooth = masks.blur(distance, 2)
     noise = float(np.quantile(smooth[::4, ::4], 0.35))
-    return Difference(faint=smooth > _FAINT + min(2 * noise, 5), plain=distance > _PLAIN + min(3 * noise, 8))
+    if noise > _MAX_NOISE:  # this is another picture
+        return Difference(faint=covered, plain=covered)
+    return Difference(faint=smooth > _FAINT + 2 * noise, plain=distance > _PLAIN + 3 * noise)
 
 
 def changes(found: Difference) -> Mask:

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from crossworld.gen import masks
 from crossworld.gen.compose.region import Difference, changes
 from crossworld.geometry import Box, Size, frame
-from crossworld.images import Floats, Mask, bounding_box, size_of
+from crossworld.images import Floats, Mask, size_of
 
 _ZONE = 0.26, 0.13  # the width and height of a corner, as shares of the longer side
 _MAX_AREA = 0.02
@@ -20,21 +20,24 @@ def find_stamps(edited: Floats, found: Difference) -> tuple[Mask, Mask]:
     """Stamps that stand apart and can be left out, and stamps that lie on top of the edit itself."""
     size = size_of(edited)
     apart, inside = np.zeros_like(found.plain), np.zeros_like(found.plain)
-    changed = changes(found)
+    changed, plain = changes(found), masks.close(found.plain, 2)
     for box in _corners(size):
         corner = masks.of_box(box, size)
         reaching_in = masks.touching(changed, ~corner)
         lone = changed & corner & ~reaching_in
         if lone.sum() <= _MAX_AREA * lone.size:
             apart |= lone
-        alien = _alien(edited, box, reaching_in & corner & found.plain)
-        for piece in masks.pieces(masks.close(alien, 4), _MIN_PIXELS):
-            mark = masks.of_box(bounding_box(piece).grow(4), size)
-            surround = masks.grow(mark, 4) & ~mark
-            if found.plain[surround].mean() < 0.1:
-                apart |= mark
-            else:
-                inside |= piece
+        if not (reaching_in & corner).any():
+            continue
+        edit = masks.grow(masks.touching(plain, ~corner), 2)
+        for piece in masks.pieces(masks.close(plain & reaching_in & corner & ~edit, 4), _MIN_PIXELS):
+            surround = masks.grow(piece, 9) & ~masks.grow(piece | edit, 5)
+            if (found.faint & surround).sum() < 0.25 * surround.sum():
+                apart |= masks.grow(piece, 4) & ~edit
+        for piece in masks.pieces(
+            masks.close(_alien(edited, box, reaching_in & corner & found.plain & ~apart), 4), _MIN_PIXELS
+        ):
+            inside |= piece
     return apart, inside
 
 

@@ -8,6 +8,7 @@ from crossworld.geometry import fit
 from crossworld.images import Floats, Mask, Pixels, size_of, to_lab
 
 _SAMPLE_SIDE = 96
+_MAX_MISFIT = 0.04
 _SOFTENINGS = (0.4, 0.5, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0)
 _SHARPNESS_SLACK = 1.05
 
@@ -23,11 +24,13 @@ def match_colour(original: Pixels, edited: Pixels, settled: Mask) -> tuple[Pixel
     correction = np.median(drift, axis=0)
     for _ in range(6):  # refit on the pixels that fit, which leaves out the edit
         misfit = masks.length(drift - correction)
-        quiet = misfit <= max(2.5 * np.quantile(misfit, 0.4), 0.006)
+        quiet = misfit <= max(2.5 * float(np.quantile(misfit, 0.4)), 0.006)
         # The ridge keeps colours that the photo lacks, such as a new object's, close to what the editor drew.
         ridge = np.diag([2e-4] * 3 + [5e-4] * 3 + [1e-9]) * quiet.sum()
         weights = np.linalg.solve(terms[quiet].T @ terms[quiet] + ridge, terms[quiet].T @ drift[quiet])
         correction = terms @ weights
+    if np.median(misfit[quiet]) > _MAX_MISFIT:  # no change of colour turns the one into the other
+        return edited, 0
 
     values = edited.astype(np.float32)
     linear = np.hstack([np.eye(3) + weights[:3].T, 255 * weights[6:].T])

@@ -12,6 +12,7 @@ from crossworld.images import Pixels
 from crossworld.models import Model
 from crossworld.reasons import Stop
 from crossworld.records import Plan
+from crossworld.vlm.base import as_text
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,8 @@ class Job:
 
     @property
     def prompt(self) -> str:
-        return f"{self.plan.instruction.rstrip('.')}. Leave everything else as it is, with the same framing and light."
+        order = as_text(self.plan.instruction).rstrip(".")
+        return f"{order}. Leave everything else as it is, with the same framing and light."
 
     @property
     def size(self) -> Size:

@@ -8,7 +8,7 @@ import numpy as np
 
 from crossworld.gen import masks
 from crossworld.gen.colours import NEUTRALS, PAINTS, Shades
-from crossworld.images import Floats, Mask, Pixels
+from crossworld.images import Floats, Mask, Pixels, bounding_box, size_of, to_lab
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def rim_of(photo: Pixels) -> int:
     return max(photo.shape) // 160 + 1
 
 
-def find_coat(photo: Pixels, shades: Shades, outline: Mask, colour: str) -> Coat:
+def find_coat(photo: Pixels, shades: Shades, outline: Mask, spared: Mask, colour: str) -> Coat:
     core, light = outline & shades.called(colour), luma(photo)
     if colour in NEUTRALS:
         usual = float(np.median(light[core]))
@@ -39,17 +39,38 @@ def find_coat(photo: Pixels, shades: Shades, outline: Mask, colour: str) -> Coat
         reach = masks.ramp(inside, 0.25, 0.75) * toned * (1 - masks.ramp(shades.chroma, 0.14, 0.26))
         return Coat(reach, reach, core)
 
-    counts = np.bincount(shades.hue[core].astype(int) % 360, shades.chroma[core], 360)
-    turn = shades.turn_from(float(np.convolve(np.tile(counts, 3), np.hanning(25), "same")[360:720].argmax()))
+    turn = shades.turn_from(shades.usual_hue(core))
     spread = float(np.clip(2 * np.quantile(turn[core], 0.85), 12, 28))
     core = core & (turn < spread)
-    # The paler a pixel is, the less its hue means.
-    same_hue = 1 - masks.ramp(turn - np.minimum(1.2 / (shades.chroma + 0.02), 25), spread * 0.8, spread * 1.4)
     strength = shades.chroma / (masks.blur(light, 0.7) + 0.05)
     strength /= np.median(strength[core])
-    reach = same_hue * _widened(outline, same_hue, strength, rim_of(photo))
+    # The paler a pixel is, the less its hue means; and in a fold, light that bounces twice shifts the hue.
+    in_fold = masks.ramp(1 - light / np.median(light[core]), 0.2, 0.6) * masks.ramp(strength, 0.6, 0.9)
+    leeway = np.minimum(1.2 / (shades.chroma + 0.02), 25) + 14 * in_fold
+    same_hue = 1 - masks.ramp(turn - leeway, spread * 0.8, spread * 1.4)
+    outline = _with_scraps(photo, outline, (turn < 0.7 * spread) & (strength > 0.55) & ~spared, core)
+    reach = same_hue * _widened(outline, same_hue, strength, rim_of(photo)) * (1 - masks.blur(spared, 0.8))
     cover = _follow_edges(reach * masks.ramp(strength, 0.06, 0.7), light)
     return Coat(reach, np.clip(cover, 0, 1) * masks.ramp(masks.blur(reach, 1), 0, 0.25), core)
+
+
+def _with_scraps(photo: Pixels, outline: Mask, like_paint: Mask, core: Mask) -> Mask:
+    """The outline, and the scraps of paint that it missed: tiny ones that adjoin it, and small ones behind a strap."""
+    lab, scraps = to_lab(photo), like_paint & ~outline
+    count, labels = masks.label(scraps)
+    areas = np.bincount(labels.ravel()) / core.sum()
+    shades = np.stack([np.bincount(labels.ravel(), part.ravel(), count) for part in cv2.split(lab)], -1)
+    is_same = masks.length(shades / (areas[:, None] * core.sum()) - np.median(lab[core], axis=0)) < 12
+    adjoining = masks.touching(scraps & (areas < 0.03)[labels], masks.grow(core, 2))
+    nearby = masks.touching(scraps & ((areas < 0.08) & is_same)[labels], masks.grow(core, 5 * rim_of(photo)))
+    return (
+        outline
+        | adjoining
+        | (
+            nearby
+            & ~masks.touching(nearby, ~masks.of_box(bounding_box(outline).grow(3 * rim_of(photo)), size_of(photo)))
+        )
+    )
 
 
 def _widened(outline: Mask, same_hue: Floats, strength: Floats, rim: int) -> Floats:
@@ -67,7 +88,7 @@ def repaint(photo: Pixels, coat: Coat, colour: str, seed: int) -> Pixels:
     form = cv2.bilateralFilter(light, 9, 0.02, 3) if usual < 0.2 else light
     paint = _paint(colour, float(np.median(values[coat.core].max(axis=-1))), random.Random(seed))
     # A dark paint shows its folds as large ratios and a light one as small, whatever the lighting.
-    contrast = np.clip(((usual + 0.1) / (luma(255 * paint[None, None]).item() + 0.1)) ** 0.4, 0.55, 1.3)
+    contrast = np.clip(((usual + 0.1) / (luma(255 * paint[None, None]).item() + 0.1)) ** 0.4, 0.55, 1.5)
     shading = ((form + 0.02) / (usual + 0.02))[..., None] ** contrast
     gloss = np.maximum(form - 1.6 * (usual + 0.02), 0)[..., None]
     lit = paint * np.minimum(shading, 1.6**contrast) + gloss

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from crossworld.device import memory
 from crossworld.gen.colours import NEUTRALS, Shades
 from crossworld.gen.editors.base import Editor, Job
 from crossworld.gen.editors.outline import best_outline, flaw
@@ -22,9 +23,11 @@ class RecolourEditor(Editor):
         self.segmenter = Segmenter(model)
 
     def edit(self, jobs: Sequence[Job]) -> Iterator[Pixels | Stop]:
-        for job in jobs:
-            edited = self._recolour(job)
-            yield Stop(reason=Reason.EDITOR_DECLINED, detail=edited) if isinstance(edited, str) else edited
+        def edit_all(batch: list[Job]) -> list[Pixels | Stop]:
+            results = map(self._recolour, batch)
+            return [Stop(reason=Reason.EDITOR_DECLINED, detail=r) if isinstance(r, str) else r for r in results]
+
+        return memory.run(self.model, edit_all, jobs, size=1)
 
     def _recolour(self, job: Job) -> Pixels | str:
         if not (wish := job.plan.recolouring):
@@ -32,13 +35,16 @@ class RecolourEditor(Editor):
         photo = job.picture(job.window.size)
         shades = Shades.of(photo)
         coloured = shades.called(wish.old)
-        readings = zip(self.segmenter.outlines(photo, wish.boxes), wish.boxes, strict=True)
-        outlines, confidences = zip(*(best_outline(*one, coloured, wish.detected) for one in readings), strict=True)
+        boxes = (*wish.boxes, *wish.spared)
+        readings = self.segmenter.outlines(photo, boxes)
+        chosen = [best_outline(*one, coloured, wish.detected) for one in zip(readings, boxes, strict=True)]
+        outlines, confidences = zip(*chosen[: len(wish.boxes)], strict=True)
+        spared = np.logical_or.reduce([np.zeros_like(coloured), *(person for person, _ in chosen[len(wish.boxes) :])])
         # A hue shows where the paint ends; with a neutral colour only the outline does.
         if min(confidences) < (0.88 if wish.old in (*NEUTRALS, "brown") else 0.6):
             return "the thing has no clear outline"
-        outline = np.logical_or.reduce(outlines)
+        outline = np.logical_or.reduce(outlines) & ~spared
         if (outline & coloured).sum() < _MIN_PIXELS:
             return f"too little of the thing is {wish.old}"
-        coat = find_coat(photo, shades, outline, wish.old)
+        coat = find_coat(photo, shades, outline, spared, wish.old)
         return flaw(photo, shades, outline, coat, wish.old) or repaint(photo, coat, wish.new, job.seed)

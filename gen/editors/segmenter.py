@@ -5,7 +5,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-import torch
 from transformers import Sam2Model, Sam2Processor
 
 from crossworld.device import DEVICE, memory, pretrained
@@ -28,8 +27,7 @@ class Segmenter:
         inputs = self.processor(
             images=photo, input_boxes=prompts, return_tensors="pt", input_data_format="channels_last"
         )
-        with torch.inference_mode():
-            found = self.network(**inputs.to(DEVICE, dtype=self.network.dtype), multimask_output=True)
+        found = self.network(**inputs.to(DEVICE, dtype=self.network.dtype), multimask_output=True)
         logits, scores = found.pred_masks[0].float().cpu().numpy(), found.iou_scores[0].tolist()
         return [
             [(cv2.resize(np.ascontiguousarray(m), size_of(photo)) > 0, s) for m, s in zip(maps, sure, strict=True)]

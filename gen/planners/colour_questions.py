@@ -6,9 +6,14 @@ from dataclasses import dataclass
 from crossworld.questions import colour_named
 
 # The words that stand between the things a question names.
-_JOINTS = set(
-    ["a", "an", "the", "this", "that", "these", "those", "his", "her", "its", "their", "there", "it", "they", "he", "she", "you", "we", "one", "any", "some", "what", "which", "whose", "is", "are", "was", "were", "be", "being", "been", "do", "does", "did", "can", "could", "has", "have", "had", "with", "of", "on", "in", "at", "by", "to", "for", "from", "as", "and", "who", "near", "next", "beside", "behind", "under", "underneath", "below", "above", "over", "inside", "front", "between", "against", "around", "along", "left", "right", "wearing", "wear", "wears", "worn", "holding", "hold", "holds", "held", "carrying", "carry", "carries", "riding", "ride", "rides", "driving", "using", "see", "seen", "visible", "shown", "pictured", "painted", "look", "looks", "appear", "appears", "color", "colors", "colour", "colours", "colored", "coloured", "shade", "hue", "main", "mainly", "mostly", "primary", "primarily", "dominant", "predominant", "predominantly", "overall", "most", "best", "describes", "describe", "name", "identify", "tell", "me", "please", "state", "give", "choose", "select", "pick", "following", "kind", "type", "picture", "photo", "image", "photograph", "scene", "here", "would", "say", "how", "s"]
-)
+_JOINTS = """a an the this that these those his her its their there it they he she you we one any some what which whose
+    is are was were be being been do does did can could has have had with of on in at by to for from as and who
+    near next beside behind under underneath below above over inside front between against around along left right
+    wearing wear wears worn holding hold holds held carrying carry carries riding ride rides driving using
+    see seen visible shown pictured painted look looks appear appears color colors colour colours colored coloured
+    shade hue main mainly mostly primary primarily dominant predominant predominantly overall most best describes
+    describe name identify tell me please state give choose select pick following kind type picture photo image
+    photograph scene here would say how s""".split()
 _HAVING = {"s", "has", "have", "wearing", "wear", "wears", "holding", "hold", "holds", "carrying", "riding", "driving"}
 _WHOLE = {"body", "paint", "outside", "exterior", "side", "surface", "fur", "fabric"}
 _NOT_A_PLAIN_LOOK = (
@@ -53,6 +58,8 @@ def subject_of(question: str, is_yes_no: bool) -> Subject | None:
             every, words = True, [*words[:place], "has", *words[place + 1 :]]
             if not re.search(r"\b(have|wearing|holding|riding) ", before):
                 words = words[place + 1 :]
+                if len(_phrases(words)) > 1:  # "... behind the bus" may fail on the place, whatever the colour
+                    return None
         elif re.search(r"\b(an?|any|some|the) $", before) or words[0] not in ("is", "are", "does", "do"):
             return None
         else:
@@ -60,7 +67,8 @@ def subject_of(question: str, is_yes_no: bool) -> Subject | None:
     phrases = _phrases(words)
     if not phrases:
         return None
-    (thing, joints), owner = phrases[0], ()
+    thing, joints = phrases[0]
+    owner: tuple[str, ...] = ()
     if len(phrases) > 1:
         following = phrases[1][0]
         if set(joints) & _HAVING and "with" not in joints and not {"who", "that"} & set(joints):

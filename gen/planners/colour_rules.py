@@ -47,9 +47,9 @@ class ColourRules(Planner):
             compute=lambda missing: self._detect([case.task.image for case in missing]),
             label=f"detect: {self.model.name}",
         )
-        return list(threaded_map(lambda pair: _plan(*pair), zip(cases, found, strict=True)))
+        return list(threaded_map(lambda pair: plan_recolouring(*pair), zip(cases, found, strict=True)))
 
-    def _detect(self, photos: list[Path]) -> Iterator[list[Detection]]:
+    def _detect(self, photos: list[Path]) -> Iterator[list[Detection] | Stop]:
         from crossworld.gen.planners.detector import detect
 
         return detect(self.model, photos)
@@ -65,7 +65,7 @@ def _understand(case: Case) -> tuple[Subject, Thing] | Stop:
     return (subject, thing) if thing else declined(f"painting the {subject.name} would not look like a photo")
 
 
-def _plan(case: Case, detections: list[Detection] | Stop) -> Plan | Stop:
+def plan_recolouring(case: Case, detections: list[Detection] | Stop) -> Plan | Stop:
     understood = _understand(case)
     if isinstance(understood, Stop):
         return understood
@@ -84,7 +84,10 @@ def _plan(case: Case, detections: list[Detection] | Stop) -> Plan | Stop:
         return declined(f"the detector finds no {' or '.join(thing.labels)}")
     old = subject.colour if normalise(case.task.answer) == "yes" else colour_named(case.task.answer)
     if not old:  # the answer is "no", which tells only what colour the thing is not
-        places = [max(places, key=lambda box: box.area)]
+        places.sort(key=lambda box: -box.area)
+        if len(places) > 1 and places[1].area > 0.3 * places[0].area:
+            return declined(f"cannot tell which {subject.name} is meant")
+        places = places[:1]
         old = _main_colour(shades, places[0], thing)
         if not old or alike(old, subject.colour or ""):
             return declined(f"cannot tell what colour the {subject.name} has now")
@@ -107,7 +110,9 @@ def _plan(case: Case, detections: list[Detection] | Stop) -> Plan | Stop:
         instruction=f"Make the {old} {subject.name} {new}.",
         category=Category.COLOR,
         region=region,
-        recolouring=Recolouring(old=old, new=new, boxes=tuple(boxes), detected=thing.is_whole),
+        recolouring=Recolouring(
+            old=old, new=new, boxes=tuple(boxes), detected=thing.is_whole, spared=_bystanders(detections, region, thing)
+        ),
     )
 
 
@@ -167,8 +172,25 @@ def _patch(shades: Shades, places: list[Box], old: str, thing: Thing) -> list[Bo
         places = [max(places, key=lambda box: box.area)]
     coloured = shades.called(old) & np.any([masks.of_box(box, size) for box in places], axis=0)
     coloured = masks.grow(masks.shrink(coloured, 1), 1)
-    patch = next(masks.pieces(masks.close(coloured, max(size) // 100), _MIN_AREA * coloured.size), None)
-    needed = 0.75 if places == [frame(size)] else 0.55
-    return (
-        [images.bounding_box(patch)] if patch is not None and coloured[patch].sum() >= needed * coloured.sum() else []
-    )
+    patches = list(masks.pieces(masks.close(coloured, max(size) // 100), _MIN_AREA * coloured.size))
+    if not patches:
+        return []
+    # An arm or a plate may cut a thing in two, so patches of the very same shade on the same owner belong to it.
+    main = images.bounding_box(patches[0])
+    owner = max(places, key=lambda box: (box.clip(main).area, -box.area))
+    hue = shades.usual_hue(coloured & patches[0])
+    chosen = patches[:1] + [
+        patch
+        for patch in patches[1:]
+        if thing.labels == ("person",) and old != "white"
+        if patch[owner.slices].sum() > 0.9 * patch.sum() and np.median(shades.turn_from(hue)[coloured & patch]) < 8
+    ]
+    needed = 0.75 if places == [frame(size)] else 0.6
+    is_alone = sum(coloured[patch].sum() for patch in chosen) >= needed * coloured.sum()
+    return [images.bounding_box(patch) for patch in chosen] if is_alone else []
+
+
+def _bystanders(detections: list[Detection], region: Box, thing: Thing) -> tuple[Box, ...]:
+    """People in front of an object, whom its outline may take in."""
+    people = (found.box for found in detections if found.label == "person" and found.score >= _MIN_SCORE)
+    return tuple(box for box in people if thing.is_whole and box.clip(region).area and box.area < 0.5 * region.area)[:8]

@@ -11,6 +11,7 @@ from crossworld.device import DEVICE, memory, pretrained
 from crossworld.gen.planners.colour_rules import Detection
 from crossworld.geometry import Box, frame
 from crossworld.models import Model
+from crossworld.reasons import Stop
 
 _KEEP_FROM = 0.5
 
@@ -19,7 +20,7 @@ def _load(model: Model) -> tuple[Any, Any]:
     return pretrained(AutoModelForObjectDetection, model), AutoImageProcessor.from_pretrained(**model.location)
 
 
-def detect(model: Model, photos: Sequence[Path]) -> Iterator[list[Detection]]:
+def detect(model: Model, photos: Sequence[Path]) -> Iterator[list[Detection] | Stop]:
     network, processor = memory.hold(model, _load)
 
     def find(path: Path) -> list[Detection]:

@@ -1,49 +1,64 @@
 """What the words in a question mean to a detector trained on COCO."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from crossworld.gen.planners.colour_questions import Subject
 
+T = TypeVar("T")
+
+
+def _by_word(table: dict[str, T]) -> dict[str, T]:
+    return {word: value for words, value in table.items() for word in words.split(", ")}
+
+
 VEHICLES = {"car", "truck", "bus", "train", "motorcycle", "bicycle"}
+_OWN_LABEL = """bicycle motorcycle airplane train boat bench backpack umbrella tie frisbee snowboard kite skateboard
+    surfboard bottle cup bowl chair couch bed toilet laptop mouse keyboard microwave oven toaster refrigerator book
+    clock vase scissors toothbrush remote skis"""
 # Things that come in any colour, each with the labels that the detector may give it, the likeliest first.
-_OBJECTS: dict[str, tuple[str, ...]] = {
-    **{word: (word,) for word in ["bicycle", "motorcycle", "airplane", "train", "boat", "bench", "backpack", "umbrella", "tie", "frisbee"]},
-    **{word: (word,) for word in ["snowboard", "kite", "skateboard", "surfboard", "bottle", "cup", "bowl", "chair", "couch", "bed", "toilet"]},
-    **{word: (word,) for word in ["laptop", "mouse", "keyboard", "microwave", "oven", "toaster", "refrigerator", "book", "clock", "vase"]},
-    **{word: (word,) for word in ["scissors", "toothbrush", "remote", "skis"]},
-    **dict.fromkeys(("car", "taxi", "cab", "suv", "jeep", "vehicle"), ("car", "truck")),
-    **dict.fromkeys(("truck", "van", "pickup", "lorry"), ("truck", "car")),
-    **dict.fromkeys(("bag", "purse", "handbag"), ("handbag", "backpack", "suitcase")),
-    **dict.fromkeys(("suitcase", "luggage"), ("suitcase", "handbag")),
-    **dict.fromkeys(("bike", "motorbike", "scooter", "moped"), ("motorcycle", "bicycle")),
-    **dict.fromkeys(("plane", "jet", "aircraft", "aeroplane"), ("airplane",)),
-    **dict.fromkeys(("tram", "locomotive", "trolley"), ("train", "bus")),
-    **dict.fromkeys(("sofa", "armchair"), ("couch", "chair")),
-    **dict.fromkeys(("teddy", "teddy bear", "stuffed animal", "stuffed bear"), ("teddy bear",)),
-    "bus": ("bus", "truck"), "hydrant": ("fire hydrant",), "meter": ("parking meter",), "ball": ("sports ball",),
-    "mug": ("cup",), "phone": ("cell phone",), "fridge": ("refrigerator",), "necktie": ("tie",), "ship": ("boat",),
-    "disc": ("frisbee",), "parasol": ("umbrella",), "stop sign": ("stop sign",),
-}  # fmt: skip
-_PEOPLE = (
-    "person man woman boy girl child kid baby lady guy player rider skier surfer skater batter catcher people men women"
+_OBJECTS: dict[str, tuple[str, ...]] = {word: (word,) for word in _OWN_LABEL.split()} | _by_word(
+    {
+        "car, taxi, cab, suv, jeep, vehicle": ("car", "truck"),
+        "truck, van, pickup, lorry": ("truck", "car"),
+        "bus": ("bus", "truck"),
+        "tram, locomotive, trolley": ("train", "bus"),
+        "bike, motorbike, scooter, moped": ("motorcycle", "bicycle"),
+        "plane, jet, aircraft, aeroplane": ("airplane",),
+        "ship": ("boat",),
+        "bag, purse, handbag": ("handbag", "backpack", "suitcase"),
+        "suitcase, luggage": ("suitcase", "handbag"),
+        "sofa, armchair": ("couch", "chair"),
+        "teddy, teddy bear, stuffed animal, stuffed bear": ("teddy bear",),
+        "hydrant": ("fire hydrant",),
+        "meter": ("parking meter",),
+        "stop sign": ("stop sign",),
+        "ball": ("sports ball",),
+        "disc": ("frisbee",),
+        "mug": ("cup",),
+        "phone": ("cell phone",),
+        "fridge": ("refrigerator",),
+        "necktie": ("tie",),
+        "parasol": ("umbrella",),
+    }
 )
 # Each with the heights on its wearer between which it lies, from the top.
-_GARMENTS = {
-    **dict.fromkeys(["shirt", "top", "jacket", "coat", "sweater", "hoodie", "jersey", "vest", "blouse", "sweatshirt", "tshirt"], (0.1, 1.0)),
-    **dict.fromkeys(["dress", "suit", "uniform", "clothes", "clothing", "outfit", "wetsuit", "apron", "scarf"], (0.1, 1.0)),
-    **dict.fromkeys(["pants", "trousers", "jeans", "shorts", "skirt"], (0.35, 1.0)),
-    **dict.fromkeys(["hat", "cap", "helmet", "beanie"], (0.0, 0.35)),
-}
-_COVERS = {
-    **dict.fromkeys(["blanket", "bedspread", "comforter", "duvet", "quilt", "sheet", "bedding"], ("bed", "couch")),
-    "tablecloth": ("dining table",),
-}
-# Painting these does not give a picture that could be a photo.
-_NATURAL = set(
-    f"{_PEOPLE} cat dog horse sheep cow elephant bear zebra giraffe bird animal puppy kitten hair eye skin beard sky "
-    "cloud water ocean sea grass tree leaf leaves snow sand ground field fruit vegetable banana apple orange broccoli "
-    "carrot pizza food sauce cheese light signal shadow coffee".split()
+_GARMENTS = _by_word(
+    {
+        "shirt, top, jacket, coat, sweater, hoodie, jersey, vest, blouse, sweatshirt, tshirt": (0.1, 1.0),
+        "dress, suit, uniform, clothes, clothing, outfit, wetsuit, apron, scarf": (0.1, 1.0),
+        "pants, trousers, jeans, shorts, skirt": (0.35, 1.0),
+        "hat, cap, helmet, beanie": (0.0, 0.35),
+    }
 )
+_COVERS = _by_word(
+    {"blanket, bedspread, comforter, duvet, quilt, sheet, bedding": ("bed", "couch"), "tablecloth": ("dining table",)}
+)
+# Painting these does not give a picture that could be a photo.
+_NATURAL = """person man woman boy girl child kid baby lady guy player rider skier surfer skater batter people men women
+    cat dog horse sheep cow elephant bear zebra giraffe bird animal puppy kitten hair eye skin beard sky cloud water
+    ocean sea grass tree leaf leaves snow sand ground field fruit vegetable banana apple orange broccoli carrot pizza
+    food sauce cheese light signal shadow coffee""".split()
 
 
 @dataclass(frozen=True)
@@ -58,7 +73,7 @@ def thing_for(subject: Subject) -> Thing | None:
     if labels := _labels(subject.words):
         return Thing(labels, is_whole=True)
     forms = _forms(subject.words)
-    if _NATURAL.intersection(forms):
+    if any(form in _NATURAL for form in forms):
         return None
     owner = _labels(subject.owner) or _labels(subject.words[:-1])
     if not owner and (heights := next((_GARMENTS[form] for form in forms if form in _GARMENTS), None)):

@@ -29,13 +29,15 @@ Question: {question}
 Right now: {answer}
 
 Choose the option that the smallest believable edit makes plainly true, while the present answer becomes plainly false.
-You may add, remove, replace, recolour, reshape or move one thing. Never put the answer into the picture as a caption or label.
+You may add, remove, replace, recolour, reshape or move one thing.
+Never put the answer into the picture as a caption or label.
 The editor sees only a crop around your box and never the question. So name things by their looks, not by their place \
 in the whole photo, and say what the result looks like.
-The box must hold all that changes: the thing as it is and as it will be. For a change to the whole scene, box everything.
+The box must hold all that changes: the thing as it is and as it will be.
+For a change to the whole scene, box everything.
 {history}
 Reply with one line of JSON and nothing else:
-{{"target": "<letter>", "edit": "<one command, at most 25 words>", "bbox_2d": [x0, y0, x1, y1], "category": "<category>"}}
+{{"target": "<letter>", "edit": "<a command, 25 words at most>", "bbox_2d": [x0, y0, x1, y1], "category": "..."}}
 Coordinates run from 0 to 1000. The category is the skill that the question tests: {categories}.
 If the answer cannot be seen in the photo, or no such edit exists, reply: {{"decline": "<why, in a few words>"}}"""
 

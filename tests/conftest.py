@@ -1,0 +1,77 @@
+import os
+import socket
+import sys
+from pathlib import Path
+
+import hypothesis
+import pytest
+import scenes
+from stand_in import StandIn
+
+from crossworld.flows.build_train import build_train
+from crossworld.models import resolve
+from crossworld.settings import ModelSettings, load_settings
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture
+def server():
+    stand_in = StandIn()
+    yield stand_in
+    stand_in.close()
+
+
+@pytest.fixture
+def served(server):
+    """The gpu profile's checks, with every model behind the stand-in."""
+    return {
+        "profile": "gpu",
+        "planner": f"{server.url}#alpha",
+        "editor": f"{server.url}#painter",
+        "verifiers": [f"{server.url}#alpha", f"{server.url}#beta"],
+    }
+
+
+@pytest.fixture
+def build(tmp_path, served):
+    def run(rows, **flags):
+        source = scenes.write_rows(tmp_path / "items.jsonl", rows)
+        return build_train(load_settings(**served | {"source": source, "out": tmp_path / "run"} | flags))
+
+    return run
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    return lambda: {row["id"]: row for row in scenes.read_rows(tmp_path / "run" / "ledger.jsonl")}
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A tiny model by its builder's name, saved to a folder and found there as a user's would be."""
+    import random_models
+
+    folder = tmp_path_factory.mktemp("models")
+
+    def get(name, **settings):
+        if not (folder / name).exists():
+            random_models.save(getattr(random_models, name)(), folder / name)
+        return resolve("editor", ModelSettings(model=str(folder / name), **{"dtype": "float32"} | settings))
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def command_environment(tmp_path_factory):
+    """For the real commands: this environment's programs, and a Prefect database of their own."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return inherited | {"PATH": path, "PREFECT_HOME": str(tmp_path_factory.mktemp("prefect"))}
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

@@ -1,0 +1,119 @@
+"""An OpenAI-compatible server on loopback that understands `scenes`, and replies in the shape that vLLM documents."""
+
+import base64
+import email
+import json
+import math
+import re
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import scenes
+
+from crossworld import images
+
+
+@dataclass
+class Request:
+    model: str
+    text: str
+    pictures: list
+    body: dict
+    headers: dict
+
+    @property
+    def options(self):
+        return {text: letter for letter, text in re.findall(r"^([A-F])\. (.*)$", self.text, re.MULTILINE)}
+
+
+def plan(request, colour="blue", box=(380, 380, 620, 620)):
+    target = request.options[colour]
+    return json.dumps({"target": target, "edit": f"Paint the disc {colour}", "bbox_2d": box, "category": "color"})
+
+
+def sensible(request):
+    """Text to say, a dict of the options' probabilities, pixels, or an HTTP status."""
+    if request.model == "painter":
+        return scenes.with_disc(request.pictures[0], re.search("|".join(scenes.RGB), request.text)[0])
+    if "You plan one edit" in request.text:
+        return plan(request)
+    if set(request.options) == {"yes", "no"}:
+        return {"no" if re.search("caption|Someone was asked", request.text) else "yes": 0.97}
+    return {scenes.disc_colour(request.pictures[-1]): 0.97}
+
+
+class StandIn:
+    def __init__(self):
+        self.requests, self.behave, self.logprobs, self.names = [], sensible, True, ["alpha", "beta"]
+        outer = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.reply({"object": "list", "data": [{"id": name, "object": "model"} for name in outer.names]})
+
+            def do_POST(self):
+                request = _parse(self.rfile.read(int(self.headers["Content-Length"])), self.headers)
+                outer.requests.append(request)
+                self.reply(outer.respond(request))
+
+            def reply(self, body):
+                status = body if isinstance(body, int) else 200
+                body = {"error": {"message": f"refused {self.headers['Authorization']}"}} if status != 200 else body
+                self.send_response(status)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("retry-after-ms", "1")
+                self.end_headers()
+                self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
+
+            def log_message(self, *_):
+                pass
+
+        class Server(ThreadingHTTPServer):
+            request_queue_size = 128
+
+            def handle_error(self, *_):  # a client that timed out has hung up
+                pass
+
+        self.server = Server(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server.server_port}/v1"
+        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self.server.shutdown()
+        self.server.server_close()
+
+    def respond(self, request):
+        reply = self.behave(request)
+        if isinstance(reply, int | bytes):
+            return reply
+        if hasattr(reply, "shape"):
+            return {"created": 0, "data": [{"b64_json": base64.b64encode(images.to_png(reply)).decode()}]}
+        logprobs = None
+        if isinstance(reply, dict):
+            rest = (1 - sum(reply.values())) / len(request.options)
+            top = [_token(letter, reply.get(option, 0) + rest) for option, letter in request.options.items()]
+            top.sort(key=lambda token: -token["logprob"])
+            reply = top[0]["token"]
+            logprobs = {"content": [top[0] | {"top_logprobs": top}]} if self.logprobs else None
+        choice = {"index": 0, "message": {"role": "assistant", "content": reply}, "logprobs": logprobs}
+        return {"id": "1", "object": "chat.completion", "model": request.model, "choices": [choice]}
+
+
+def _token(text, chance):
+    return {"token": text, "logprob": math.log(chance) if chance > 0 else -9999.0, "bytes": list(text.encode())}
+
+
+def _parse(data, headers):
+    if headers["Content-Type"].startswith("multipart"):
+        form = email.message_from_bytes(f"Content-Type: {headers['Content-Type']}\r\n\r\n".encode() + data)
+        body = {
+            p.get_param("name", header="content-disposition"): p.get_payload(decode=True) for p in form.get_payload()
+        }
+        return Request(
+            body["model"].decode(), body["prompt"].decode(), [images.decode(body["image"], "")], body, headers
+        )
+    body = json.loads(data)
+    *shown, text = body["messages"][0]["content"]
+    pictures = [images.decode(base64.b64decode(part["image_url"]["url"].partition(",")[2]), "", 128) for part in shown]
+    return Request(body["model"], text["text"], pictures, body, headers)

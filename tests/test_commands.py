@@ -1,0 +1,89 @@
+"""The installed command and its deployments, as a user runs them."""
+
+import json
+import subprocess
+import time
+
+import httpx
+import pytest
+from scenes import contents, item, read_rows, write_rows
+from typer.testing import CliRunner
+
+from crossworld.flows.cli import app
+
+
+@pytest.fixture
+def run(tmp_path, command_environment):
+    def run(*command, **environment):
+        return subprocess.run(
+            command, cwd=tmp_path, env=command_environment | environment, capture_output=True, text=True, timeout=600
+        )
+
+    return run
+
+
+@pytest.fixture
+def config(tmp_path, served):
+    (path := tmp_path / "served.toml").write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in served.items()))
+    return path
+
+
+@pytest.mark.models
+def test_the_demo_builds_a_real_release_and_catches_its_leak(run, tmp_path):
+    first = run("crossworld", "demo")
+    assert first.returncode == 0, first.stderr
+    ledger = {row["id"]: row["reason"] for row in read_rows(tmp_path / "outputs/demo/ledger.jsonl")}
+    assert (ledger["suit"], ledger["motorcycle"], ledger["cat"]) == (None, "leaked_photo", "planner_declined")
+    assert run("crossworld", "validate", "outputs/demo/release").returncode == 0
+    before = contents(tmp_path / "outputs/demo")
+    second = run("crossworld", "demo")
+    assert "Loading" in first.stderr and "Loading" not in second.stderr
+    assert contents(tmp_path / "outputs/demo") == before
+
+
+def test_a_run_with_an_error_writes_its_release_says_so_and_exits_1(run, tmp_path, config):
+    write_rows(tmp_path / "items.jsonl", [item(tmp_path, 1), item(tmp_path, 2, image="[gone].jpg")])
+    result = run("crossworld", "build-train", "items.jsonl", "--out", "mine", "--config", config)
+    assert result.returncode == 1 and "[gone].jpg: no such image file" in result.stdout
+    assert len(read_rows(tmp_path / "mine/release/train.jsonl")) == 1
+    assert CliRunner().invoke(app, ["validate", str(tmp_path / "mine")]).exit_code == 0
+    (tmp_path / "mine/release/train/idx1_edited.jpg").unlink()
+    assert CliRunner().invoke(app, ["validate", str(tmp_path / "mine")]).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    "arguments", [["build-train", "gone.jsonl", "--out", "x"], ["validate", "gone"], ["build-train"]]
+)
+def test_usage_and_input_errors_exit_2(arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert CliRunner().invoke(app, arguments).exit_code == 2
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_deployment_runs_on_a_real_server(run, tmp_path, config, free_port, command_environment):
+    write_rows(tmp_path / "items.jsonl", [item(tmp_path, n, "blue") for n in range(5)])
+    (tmp_path / "flows").mkdir()  # many Prefect users have a package of this name
+    (tmp_path / "flows/__init__.py").write_text("raise SystemExit('the wrong flows')")
+    url = f"http://127.0.0.1:{free_port}/api"
+    environment = command_environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    command = ["crossworld", "serve", "--port", str(free_port), "--config", config]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment) as serving:
+        try:
+            api = httpx.Client(base_url=url, transport=httpx.HTTPTransport(retries=9), timeout=60)
+            while serving.poll() is None and api.get("/deployments/name/build-train/default").is_error:
+                time.sleep(0.5)
+            start = ["prefect", "deployment", "run", "--watch", "--watch-interval", "1"]
+            result = run(
+                *start, "build-train/default", "-p", "source=items.jsonl", "-p", "out=mine", PREFECT_API_URL=url
+            )
+            assert result.returncode == 0, result.stdout + result.stderr
+            [summary] = api.post("/artifacts/latest/filter", json={}).json()
+            tasks = {task["name"] for task in api.post("/task_runs/filter", json={}).json()}
+            settings = api.get("/admin/settings").json()
+        finally:
+            serving.terminate()
+    assert "| kept | 5 | 4 train, 1 test" in summary["data"]
+    assert {"screen shard-1", "plan shard-1", "edit shard-1"} <= tasks
+    assert settings["server"]["analytics_enabled"] is False
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(f"{url}/health")

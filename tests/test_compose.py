@@ -1,0 +1,148 @@
+import cv2
+import numpy as np
+import pytest
+import scenes
+from hypothesis import given
+from hypothesis import strategies as st
+from skimage import data
+
+from crossworld import images
+from crossworld.gen import masks
+from crossworld.gen.compose import compose
+from crossworld.gen.compose.tone import sharpness
+from crossworld.gen.editors.windows import render_size, window_around
+from crossworld.geometry import Box, Size, frame, placement
+
+PHOTO = data.coffee()  # 600×400
+SPOT = Box(400, 60, 500, 160)
+EXTRAS = {"chelsea": data.chelsea()[60:200, 130:270], "rocket": data.rocket()[150:290, 250:390]}
+
+
+def with_patch(photo, box=SPOT, name="rocket"):
+    edited = photo.copy()
+    edited[box.slices] = images.resize(EXTRAS[name], box.size)
+    return edited
+
+
+def through_an_editor(pixels, shift=(0, 0), zoom=1.0, gains=(1, 1, 1), gamma=1.0):
+    """Larger, moved, tinted and compressed, as a service returns it."""
+    large = images.resize(pixels, Size(2 * pixels.shape[1], 2 * pixels.shape[0]))
+    move = cv2.getRotationMatrix2D((pixels.shape[1], pixels.shape[0]), 0, zoom)
+    move[:, 2] += 2 * np.array(shift)
+    moved = cv2.warpAffine(large, move, images.size_of(large), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+    tinted = (255 * (moved / 255) ** gamma * gains).clip(0, 255).astype(np.uint8)
+    return images.decode(images.to_jpeg(tinted, 88), "", 2048)
+
+
+def on_canvas(box, photo=PHOTO):
+    size = images.size_of(photo)
+    return box.project(frame(size), placement(size))
+
+
+def error_in(box, canvas, wanted):
+    return np.abs(canvas.astype(int) - images.to_canvas(wanted))[on_canvas(box).slices].mean()
+
+
+@pytest.mark.parametrize(
+    ("shift", "zoom", "gains", "gamma"),
+    [((7, -4), 1, (1, 1, 1), 1), ((0, 0), 1.04, (1.06, 1, 0.92), 1), ((-5, 6), 0.97, (0.95, 1.02, 1.05), 1.1)],
+)
+def test_a_known_shift_zoom_and_tint_are_undone(shift, zoom, gains, gamma):
+    wanted = with_patch(PHOTO)
+    composed = compose(PHOTO, through_an_editor(wanted, shift, zoom, gains, gamma))
+    assert composed.change.shift == pytest.approx(np.hypot(*shift), abs=0.3)
+    assert composed.change.zoom == pytest.approx(zoom, abs=0.002)
+    assert error_in(SPOT.grow(-4), composed.canvas, wanted) < 4
+    assert composed.change.region.clip(on_canvas(SPOT.grow(30))) == composed.change.region
+    assert compose(PHOTO, through_an_editor(PHOTO, shift, zoom, gains, gamma)).change.changed == 0
+
+
+@pytest.mark.parametrize(
+    "reshape", [images.to_canvas, lambda p: images.resize(p, Size(1024, 1024)), lambda p: p[:, 100:550]]
+)
+def test_an_edit_that_came_back_padded_stretched_or_cropped_is_lined_up(reshape):
+    wanted = with_patch(PHOTO)
+    composed = compose(PHOTO, reshape(wanted))
+    assert error_in(SPOT.grow(-4), composed.canvas, wanted) < 4 and composed.change.changed < 0.07
+
+
+def test_decoded_pixels_are_identical_outside_the_region():
+    composed = compose(PHOTO, through_an_editor(with_patch(PHOTO), (3, 2)))
+    a, b = (images.decode(images.to_jpeg(canvas), "") for canvas in (images.to_canvas(PHOTO), composed.canvas))
+    changed = images.bounding_box(images.differs(a, b))
+    assert changed.area and changed.clip(composed.change.region) == changed
+
+
+def test_a_new_shadow_outside_the_planned_box_is_kept_and_a_far_change_is_not():
+    shadow, far = Box(420, 160, 520, 195), Box(30, 150, 80, 200)
+    wanted = with_patch(with_patch(PHOTO), far)
+    wanted[shadow.slices] = wanted[shadow.slices] * 0.8
+    composed = compose(PHOTO, through_an_editor(wanted), planned=SPOT, may_stamp=False)
+    assert error_in(shadow.grow(-3), composed.canvas, wanted) < 4 < error_in(shadow.grow(-3), composed.canvas, PHOTO)
+    assert error_in(far, composed.canvas, PHOTO) == 0 and composed.change.stray > 0.005
+
+
+def bar(pixels):
+    for place, colour in enumerate([(255, 255, 100), (66, 255, 255), (80, 218, 76), (255, 110, 60), (60, 70, 255)]):
+        pixels[-10:, -50 + 10 * place :][:, :10] = colour
+    return Box(550, 390, 600, 400)
+
+
+def words(pixels):
+    cv2.putText(pixels, "made by AI", (490, 385), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 2)
+    return Box(488, 370, 590, 392)
+
+
+@pytest.mark.parametrize("stamp", [bar, words])
+@pytest.mark.parametrize("box", [SPOT, Box(400, 240, 560, 362)])
+def test_a_corner_stamp_is_left_out_even_beside_the_edit(stamp, box):
+    edited = with_patch(PHOTO, box)
+    corner = stamp(edited)
+    composed = compose(PHOTO, through_an_editor(edited))
+    assert error_in(corner, composed.canvas, PHOTO) < 0.1 and not composed.change.stamped
+    assert error_in(box.grow(-4), composed.canvas, edited) < 4
+
+
+@pytest.mark.parametrize("stamp", [bar, words])
+def test_a_stamp_alone_is_no_change_and_one_on_top_of_the_edit_is_reported(stamp):
+    stamped, edited = PHOTO.copy(), with_patch(PHOTO, Box(360, 240, 600, 400), "chelsea")
+    assert not compose(PHOTO, through_an_editor(edited)).change.stamped
+    stamp(stamped), stamp(edited)
+    assert compose(PHOTO, through_an_editor(stamped)).change.changed == 0
+    assert compose(PHOTO, through_an_editor(edited)).change.stamped
+
+
+def test_a_patch_is_no_sharper_than_a_soft_photo():
+    soft = cv2.GaussianBlur(PHOTO, (0, 0), 1.2)
+    edited = soft.copy()
+    edited[SPOT.slices] = data.astronaut()[330:430, 120:220]
+    composed = compose(soft, through_an_editor(edited))
+    grey = cv2.cvtColor(composed.canvas, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    patch, around = (masks.of_box(on_canvas(box), Size(1024, 1024)) for box in (SPOT.grow(-6), Box(20, 20, 380, 380)))
+    assert composed.change.softening > 0 and sharpness(grey, patch) < 1.15 * sharpness(grey, around)
+
+
+def test_a_window_is_pasted_in_its_place_and_a_change_that_runs_off_it_is_reported():
+    window, wanted = Box(300, 0, 600, 300), with_patch(PHOTO)
+    whole = compose(PHOTO, through_an_editor(wanted[window.slices], (2, 1)), window, SPOT, may_stamp=False)
+    assert error_in(SPOT.grow(-4), whole.canvas, wanted) < 4 and not whole.change.cut_off
+    for box, is_cut in ((Box(250, 60, 400, 160), True), (Box(480, 0, 600, 120), False)):
+        edit = through_an_editor(with_patch(PHOTO, box)[window.slices], (3, 2))
+        assert compose(PHOTO, edit, window, box, may_stamp=False).change.cut_off == is_cut
+
+
+def test_another_picture_counts_as_changed_everywhere():
+    assert compose(scenes.scene(1), scenes.scene(2, "blue")).change.changed > 0.9
+    assert compose(PHOTO, PHOTO[:, ::-1].copy()).change.changed > 0.6
+
+
+@given(st.data(), st.integers(32, 1024), st.integers(32, 1024))
+def test_windows_hold_the_region_with_its_context(draws, width, height):
+    x0, y0 = draws.draw(st.integers(0, width - 1)), draws.draw(st.integers(0, height - 1))
+    region = Box(x0, y0, draws.draw(st.integers(x0 + 1, width)), draws.draw(st.integers(y0 + 1, height)))
+    photo = Size(width, height)
+    window, scale = window_around(region, photo), 1024 / max(photo)
+    needed = region.grow(int(64 / scale)).clip(frame(photo))
+    assert window.clip(frame(photo)) == window and needed.clip(window) == needed
+    assert all(side * scale >= 512 or side == limit for side, limit in zip(window.size, photo, strict=True))
+    assert all(side % 16 == 0 and 64 <= side <= 1024 for side in render_size(window.size))

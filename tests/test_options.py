@@ -1,0 +1,69 @@
+import random
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from crossworld.gen import options
+from crossworld.records import Item
+
+
+def made(answer, question="What is it?", seed=0, **fields):
+    item = Item(image=Path("x"), question=question, answer=answer, data_source="", **fields)
+    return options.by_rule(item, random.Random(seed))
+
+
+def arranged(*choices, seed=0, question="Which?"):
+    return options.arranged(question, choices, random.Random(seed))
+
+
+def test_options_are_written_as_the_answer_is():
+    assert made("Yes") == ["Yes", "No"]
+    assert all(option.isalpha() for option in made("two"))
+    assert all(option[0].isupper() for option in made("Grey")) and not {"Gray", "White", "Black"} & set(made("Grey"))
+
+
+def test_a_counts_rank_among_its_options_says_nothing():
+    ranks = Counter(sorted(map(int, made("7", seed=seed))).index(7) for seed in range(400))
+    assert set(ranks) == {0, 1, 2, 3} and min(ranks.values()) > 70
+    assert sorted(made("0")) == ["0", "1", "2", "3"]
+
+
+def test_other_answers_wait_for_the_planner_unless_the_row_brings_a_second():
+    assert made("orange", "What fruit is this?") is None
+    assert len(made("orange", "What colour is this?")) == 4
+    assert made("cat", edited_answer="dog") == ["cat", "dog"]
+    assert {"2", "9"} <= set(made("2", edited_answer="9"))
+
+
+def test_every_option_stands_behind_every_letter_equally_often():
+    places = Counter(arranged("a", "b", "c", "d", seed=seed).index("a") for seed in range(400))
+    assert len(places) == 4 and min(places.values()) > 70
+
+
+@pytest.mark.parametrize("last", ["None of the above", "all of these", "Both", "neither of them"])
+def test_options_that_refer_to_the_others_stay_last(last):
+    assert {arranged("cat", "dog", last, seed=seed) for seed in range(20)} == {
+        ("cat", "dog", last),
+        ("dog", "cat", last),
+    }
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        ("cat", "dog", "A and B"),
+        ("cat", "dog", "Both (A) and (B)"),
+        ("cat", "dog", "cow", "the first two"),
+        ("cat", "dog", "cow", "both"),
+        ("cat", "none of the above", "dog"),
+        ("B", "A", "C"),
+    ],
+)
+def test_options_that_would_lose_their_meaning_are_declined(choices):
+    assert arranged(*choices).reason == "unusable_options"
+
+
+@pytest.mark.parametrize("question", ["Is plan B. the best?", "What is in <image> here?"])
+def test_text_that_a_trainer_would_misread_is_declined(question):
+    assert arranged("yes", "no", question=question).reason == "unsafe_text"
