@@ -118,16 +118,20 @@ def klein(tiny=True):
     text, vae = _QWEN3 | {"hidden_size": 2560, "intermediate_size": 9728, "tie_word_embeddings": True}, {}
     if tiny:
         blocks = {"num_layers": 1, "num_single_layers": 1, "num_attention_heads": 1, "joint_attention_dim": 96}
-        blocks |= {"attention_head_dim": 16, "axes_dims_rope": (4, 4, 4, 4), "in_channels": 16}
+        blocks |= {"attention_head_dim": 16, "axes_dims_rope": (4, 4, 4, 4), "in_channels": 32}
         text = _TINY_TEXT | {"num_hidden_layers": 30, "head_dim": 16, "vocab_size": len(words)}
-        vae = {"block_out_channels": (4, 4, 8, 8), "layers_per_block": 1, "latent_channels": 4, "norm_num_groups": 2}
+        vae = {"block_out_channels": (4, 4, 8, 8), "layers_per_block": 1, "latent_channels": 8, "norm_num_groups": 2}
         vae |= {"mid_block_add_attention": False}
+    transformer = diffusers.Flux2Transformer2DModel(guidance_embeds=False, **blocks).eval()
+    for name, weight in transformer.named_parameters():
+        if tiny and ("norm_" in name or "modulation" in name):  # or the prompt would hardly show in the picture
+            weight.data *= 3
     return diffusers.Flux2KleinPipeline(
         scheduler=diffusers.FlowMatchEulerDiscreteScheduler(use_dynamic_shifting=True),
         vae=diffusers.AutoencoderKLFlux2(**vae).eval(),
         text_encoder=transformers.Qwen3ForCausalLM(transformers.Qwen3Config(**text)).eval(),
         tokenizer=words,
-        transformer=diffusers.Flux2Transformer2DModel(guidance_embeds=False, **blocks).eval(),
+        transformer=transformer,
         is_distilled=True,
     )
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import torch
 import transformers
 
+from crossworld.errors import ModelError
 from crossworld.models import Model
 from crossworld.parallel import batches
 from crossworld.progress import note
@@ -44,6 +45,11 @@ def pretrained(model_class: Any, model: Model) -> Any:
     return network.eval()
 
 
+def _copy_of(model: Model) -> Hashable:
+    """Equal for two roles that can share one loaded copy."""
+    return model.weights, bool(model.settings.compile)
+
+
 class Memory:
     """Keeps every model loaded until one does not fit, and from then on one at a time."""
 
@@ -53,7 +59,7 @@ class Memory:
         self._largest_batch: dict[Hashable, int] = {}  # for each kind of work that has run out of memory
 
     def hold(self, model: Model, load: Callable[[Model], T]) -> T:
-        key = model.weights
+        key = _copy_of(model)
         while key not in self._loaded:
             if self._one_at_a_time:
                 self.release()
@@ -64,12 +70,14 @@ class Memory:
                 if not self._loaded:
                     raise model.failure(_TOO_LARGE) from None
                 self._one_at_a_time = True
+            except ModelError:
+                raise
             except Exception as error:  # whatever a library raises, the remedy is another model
                 raise model.failure(error) from error
         return self._loaded[key]
 
     def release(self, keep: Model | None = None) -> None:
-        self._loaded = {key: held for key, held in self._loaded.items() if keep and key == keep.weights}
+        self._loaded = {key: held for key, held in self._loaded.items() if keep and key == _copy_of(keep)}
         gc.collect()
         torch.cuda.empty_cache()
 

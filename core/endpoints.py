@@ -9,6 +9,7 @@ from typing import TypeVar
 import openai
 
 from crossworld import images
+from crossworld.geometry import CANVAS
 from crossworld.models import Model
 from crossworld.parallel import threaded_map
 from crossworld.reasons import Stop
@@ -43,11 +44,12 @@ def served_name(settings: ModelSettings) -> str:
     return names[0]
 
 
-def data_url(path: Path) -> str:
-    """JPEG files go as they are, so that the server judges the very pixels that ship."""
-    is_ours = path.suffix == ".jpg"
-    data = images.read_bytes(path) if is_ours else images.to_png(images.load(path))
-    return f"data:image/{'jpeg' if is_ours else 'png'};base64,{base64.b64encode(data).decode()}"
+def data_url(path: Path, side: int) -> str:
+    """A world goes as it is, so that the server judges the very pixels that ship."""
+    data = images.read_bytes(path)
+    if not images.is_canvas(data) or side < CANVAS:
+        data = images.to_jpeg(images.decode(data, path, side))
+    return f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"
 
 
 class Endpoint:

@@ -83,6 +83,11 @@ def to_jpeg(pixels: Pixels, quality: int = JPEG_QUALITY) -> bytes:
     return buffer.getvalue()
 
 
+def is_canvas(data: bytes) -> bool:
+    with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+        return image.format == "JPEG" and image.size == (CANVAS, CANVAS) and not image.getexif()
+
+
 def to_png(pixels: Pixels) -> bytes:
     return bytes(cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1])
 

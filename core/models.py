@@ -29,9 +29,8 @@ class Model(Record):
     licence: str | None = None
 
     @property
-    def weights(self) -> tuple[str, str, str]:
-        """Equal for two roles that can share one loaded copy."""
-        return self.architecture, self.revision, self.settings.dtype
+    def weights(self) -> tuple[str, str, str, bool]:
+        return self.architecture, self.revision, self.settings.dtype, self.settings.fp8
 
     @property
     def identity(self) -> str:

@@ -27,6 +27,8 @@ class ModelSettings(Section):
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     batch_size: Count | None = None
     options: dict[str, JsonValue] = {}  # handed to the processor, the pipeline or the server as they are
+    compile: bool | None = None  # FLUX.2-klein only; by default, for long jobs on a GPU
+    fp8: bool = False  # FLUX.2-klein only; faster, and lossy
     api_key_env: str = "CROSSWORLD_API_KEY"
     concurrency: Count = 16
     timeout: float = Field(120, gt=0)
@@ -70,6 +72,7 @@ class Settings(Section):
     judge: ModelSettings | None = None  # by default, the last verifier that is not the planner
     checks: Checks = Checks()
     attempts: int = Field(3, ge=1, le=3)
+    windows: bool = True  # without them, every attempt edits the whole photo
     shard_size: Count = 512
 
 

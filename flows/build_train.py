@@ -24,7 +24,7 @@ def build_train(settings: Settings, run_step: Callable[[Step, Path], int] = shar
     read = Intake(settings, run)
     with run.claim():
         keep_earlier_pairs(run, settings, read.ids)
-        context = prepare(settings, run, read.needs_editor)
+        context = prepare(settings, run, read.to_edit)
         for shard in read.shards():
             still_open = run_step(screen, shard)
             while still_open:  # each item closes by its last attempt

@@ -36,11 +36,11 @@ class Intake:
         self._origins: dict[str, str] = {}  # of the first item with each content
         # Reading the sources through now finds a file that is broken halfway before any model has run.
         self.ids: set[str] = set()
-        self.size, self.needs_editor = 0, False
+        self.size = self.to_edit = 0
         for row in self._rows():
             self.ids.add(row.id)
             self.size += 1
-            self.needs_editor |= not (row.problem or row.edited_image)
+            self.to_edit += not (row.problem or row.edited_image)
 
     def shards(self) -> Iterator[Path]:
         """Each shard is made once the one before it is done, so that `pairs` can stop the work."""

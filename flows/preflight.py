@@ -17,11 +17,13 @@ from crossworld.geometry import CANVAS
 from crossworld.models import Model, resolve
 from crossworld.reasons import Stop
 from crossworld.run import ProtectedSet, Run
-from crossworld.settings import Settings
+from crossworld.settings import Settings, has_cuda
 from crossworld.vlm import Question, Quiz, open_vlm
 
+LONG_JOB = 1000  # items, from which on compiling the editor saves more time than it takes
 
-def prepare(settings: Settings, run: Run, needs_editor: bool) -> Context:
+
+def prepare(settings: Settings, run: Run, to_edit: int) -> Context:
     state = run.state
     given = {path: ProtectedSet(path=path, images=settings.images) for path in settings.protect}
     for earlier in state.protected:
@@ -31,13 +33,13 @@ def prepare(settings: Settings, run: Run, needs_editor: bool) -> Context:
     state.protected = list(({one.path: one for one in state.protected} | given).values())
 
     verifiers = _verifiers(settings)
-    planner = resolve("planner", settings.planner) if needs_editor else None
+    planner = resolve("planner", settings.planner) if to_edit else None
     context = Context(
         settings=settings,
         folder=run.folder,
         verifiers=verifiers,
         planner=planner,
-        editor=resolve("editor", settings.editor) if needs_editor else None,
+        editor=_editor(settings, to_edit) if to_edit else None,
         judge=_judge(settings, verifiers, planner),
         protected=tuple(state.protected),
     )
@@ -46,6 +48,14 @@ def prepare(settings: Settings, run: Run, needs_editor: bool) -> Context:
     context.once(protected)
     run.save(state)  # only now, so that a mistyped set is not remembered
     return context
+
+
+def _editor(settings: Settings, to_edit: int) -> Model:
+    editor = settings.editor
+    if editor.compile is None:
+        is_long = min(to_edit, 2 * (settings.pairs or to_edit)) >= LONG_JOB
+        editor = editor.model_copy(update={"compile": (is_long or editor.fp8) and has_cuda()})
+    return resolve("editor", editor)
 
 
 def _verifiers(settings: Settings) -> tuple[Model, ...]:

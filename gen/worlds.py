@@ -52,10 +52,8 @@ def run_editor(cases: Sequence[Case], context: Context) -> list[Stop | None]:
 
     def job_for(case: Case) -> Job:
         assert case.size and case.plan.region
-        is_last_resort = case.attempt.number == attempts > 1
-        window = (
-            window_around(case.plan.region, case.size) if kind.windowed and not is_last_resort else frame(case.size)
-        )
+        is_whole = case.attempt.number == attempts > 1 or not (kind.windowed and context.settings.windows)
+        window = frame(case.size) if is_whole else window_around(case.plan.region, case.size)
         case.attempt.window = window
         return Job(case.task.image, window, case.plan, case.attempt.seed)
 

@@ -25,11 +25,11 @@ def worlds(tmp_path):
 @torch.inference_mode()
 def plain(vlm, quiz, question):
     """One whole forward pass for each order and each way of starting the reply."""
-    pictures, weights = [[images.load(path) for path in quiz.images]], []
+    pictures, weights = [images.load(path) for path in quiz.images], []
     for prompt in question.prompts:
         text = vlm.template(len(quiz.images), prompt)
         starts = text, text + " " * text.endswith(":") + "Answer:"
-        logits = [vlm.network(**vlm.encode([start], pictures), logits_to_keep=1).logits[0, -1] for start in starts]
+        logits = [vlm.network(**vlm.encode(start, pictures), logits_to_keep=1).logits[0, -1] for start in starts]
         weights.append(vlm.letter_weights(torch.stack(logits)[None])[0].tolist())
     return question.belief(weights)
 

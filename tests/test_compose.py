@@ -146,3 +146,4 @@ def test_windows_hold_the_region_with_its_context(draws, width, height):
     assert window.clip(frame(photo)) == window and needed.clip(window) == needed
     assert all(side * scale >= 512 or side == limit for side, limit in zip(window.size, photo, strict=True))
     assert all(side % 16 == 0 and 64 <= side <= 1024 for side in render_size(window.size))
+    assert max(render_size(window.size)) <= 8 * min(render_size(window.size))

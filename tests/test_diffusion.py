@@ -1,13 +1,21 @@
+from dataclasses import replace
+from functools import partial
+
+import diffusers
 import numpy as np
 import pytest
 import scenes
 import stand_in
+import torch
+from PIL import Image
 from scenes import item
 
 from crossworld.errors import ModelError
+from crossworld.flows import preflight
 from crossworld.gen.editors import kind_of
 from crossworld.gen.editors.base import Job
 from crossworld.geometry import Box
+from crossworld.reasons import Stop
 from crossworld.records import Plan
 from crossworld.release.validate import validate
 
@@ -62,3 +70,57 @@ def test_nan_from_an_editor_is_rejected(tiny, tmp_path):
     editor.pipeline.transformer.proj_out.weight.data.fill_(float("nan"))
     [result] = editor.edit(jobs(tmp_path, [Box(0, 0, 512, 64)]))
     assert result.reason == "blank_edit"
+
+
+WINDOWS = [Box(0, 0, 512, 128), Box(64, 300, 576, 428), Box(128, 64, 640, 192), Box(0, 0, 128, 576)]
+
+
+def stock(model, work):
+    pipeline = diffusers.Flux2KleinPipeline.from_pretrained(model.settings.model)
+    for job in work:
+        picture, noise = Image.fromarray(job.picture()), torch.Generator().manual_seed(job.seed)
+        yield np.array(pipeline(picture, job.prompt, num_inference_steps=4, generator=noise).images[0])
+
+
+def largest_difference(ones, others):
+    return max(np.abs(one.astype(int) - other).max() for one, other in zip(ones, others, strict=True))
+
+
+def test_the_tuned_editor_equals_the_stock_pipeline_whatever_the_batch(tiny, tmp_path):
+    work = jobs(tmp_path, WINDOWS)
+    expected = list(stock(tiny("klein"), work))
+    for size in (1, 4):
+        assert largest_difference(edit(tiny("klein", batch_size=size), work), expected) <= 1
+    # The comparison would notice another photo, prompt or seed.
+    for change in ({"photo": work[1].photo}, {"plan": work[1].plan}, {"seed": 9}):
+        assert largest_difference(edit(tiny("klein"), [replace(work[0], **change)]), expected[:1]) > 1
+
+
+def test_the_compiled_editor_equals_it_too_and_no_window_size_compiles_again(tiny, tmp_path, monkeypatch):
+    # Tracing decides what is compiled again, and takes a fraction of the time that building CPU kernels would.
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="eager"))
+    model = tiny("klein", batch_size=4, compile=True)
+    work = jobs(tmp_path, [Box(0, 0, 576, 576)] * 3 + [Box(0, 0, 640, 544), Box(0, 0, 640, 576)])
+    editor = kind_of(model).open(model)
+    with torch.compiler.set_stance("fail_on_recompile"):
+        edited = list(editor.edit(work))
+    assert [result for result in edited if isinstance(result, Stop)] == []
+    assert largest_difference(edited, stock(model, work)) <= 1
+
+
+def test_fp8_is_off_by_default_and_refused_without_its_hardware(tiny):
+    assert tiny("klein").identity != tiny("klein", fp8=True).identity
+    if not torch.cuda.is_available():
+        with pytest.raises(ModelError, match="`fp8` needs a GPU"):
+            edit(tiny("klein", fp8=True), [])
+
+
+def test_only_long_jobs_on_a_gpu_compile(build, tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr(preflight, "has_cuda", lambda: True)
+    monkeypatch.setattr(preflight, "LONG_JOB", 3)
+    monkeypatch.setattr(preflight, "_try_models", lambda context: seen.append(context.editor.settings.compile))
+    rows = [item(tmp_path, n, answer="green") for n in range(3)]
+    for flags in ({"limit": 2}, {"pairs": 1}, {}):
+        build(rows, **flags)
+    assert seen == [False, False, True]

@@ -17,6 +17,7 @@ class ModelRecord(BaseModel):
     revision: str
     licence: str | None
     dtype: str
+    fp8: bool
     options: dict[str, JsonValue]
 
 
@@ -32,7 +33,7 @@ class Recipe(BaseModel):
     def of(cls, context: Context) -> "Recipe":
         roles: list[tuple[str, Model | None]] = [("planner", context.planner), ("editor", context.editor)]
         roles += [*(("verifier", model) for model in context.verifiers), ("judge", context.judge)]
-        shaping = {"profile", "seed", "attempts", "checks", "limit", "pairs"}
+        shaping = {"profile", "seed", "attempts", "windows", "checks", "limit", "pairs"}
         return cls(
             settings=context.settings.model_dump(mode="json", include=shaping),
             models=[_record(role, model) for role, model in roles if model],
@@ -54,5 +55,5 @@ class Manifest(Recipe):
 
 
 def _record(role: str, model: Model) -> ModelRecord:
-    given = model.settings.model_dump(include={"dtype", "options"})
+    given = model.settings.model_dump(include={"dtype", "fp8", "options"})
     return ModelRecord(role=role, name=model.name, revision=model.revision, licence=model.licence, **given)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from crossworld.answers import lettered
+from crossworld.geometry import CANVAS
 from crossworld.models import Model
 from crossworld.reasons import Stop
 from crossworld.records import Belief
@@ -53,6 +54,7 @@ class Prompt:
     text: str
     max_tokens: int
     schema: dict[str, Any] | None = None  # of the JSON that is wanted, for servers that can enforce it
+    side: int = CANVAS  # larger pictures are scaled down to this
 
 
 class Vlm(ABC):

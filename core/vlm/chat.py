@@ -1,12 +1,11 @@
 """Chat models through transformers, in this process."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, Cache
 
 from crossworld import images
@@ -49,7 +48,6 @@ class ChatVlm(Vlm):
         self.network, self.processor = memory.hold(model, _load)
         self.tokenizer = self.processor.tokenizer
         self.options = _PROCESSOR_OPTIONS.get(model.architecture, {}) | model.settings.options
-        self._tokenizing = threading.Lock()  # a fast tokenizer refuses to be used by two threads at once
         # A template that ends in "Assistant:" is followed by a space; one that ends in a line break is not.
         self._lead_in = self._tokens(" " * self.template(0, "").endswith(":") + _LEAD_IN)
         self._letters = self._letter_tokens()
@@ -60,12 +58,10 @@ class ChatVlm(Vlm):
             [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False, enable_thinking=False
         )
 
-    def encode(self, texts: list[str], pictures: list[list[images.Pixels]]) -> BatchFeature:
+    def encode(self, text: str, pictures: list[images.Pixels]) -> BatchFeature:
+        shown = [pictures] if pictures else None
         # Templates write their own opening token.
-        padding = {"padding": True, "padding_side": "left", "add_special_tokens": False}
-        with self._tokenizing:
-            shown = pictures if any(pictures) else None
-            return self.processor(text=texts, images=shown, return_tensors="pt", **padding, **self.options)
+        return self.processor(text=[text], images=shown, return_tensors="pt", add_special_tokens=False, **self.options)
 
     def choose(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
         size = batch_size_of(self.model, on_gpu=4)
@@ -74,12 +70,28 @@ class ChatVlm(Vlm):
 
     def write(self, prompts: Sequence[Prompt]) -> Iterator[str | Stop]:
         size = batch_size_of(self.model, on_gpu=32)
-        prepared = threaded_map(lambda prompt: (prompt, _load_all(prompt.images)), prompts, ahead=size)
-        return memory.run(self.model, self._write, prepared, size, alike=lambda one: one[0].max_tokens)
+
+        def prepare(prompt: Prompt) -> tuple[BatchFeature, int]:
+            text = self.template(len(prompt.images), as_text(prompt.text))
+            return self.encode(text, [images.load(path, prompt.side) for path in prompt.images]), prompt.max_tokens
+
+        prepared = threaded_map(prepare, prompts, ahead=size)
+        return memory.run(self.model, self._write, prepared, size, alike=lambda one: (tuple(one[0]), one[1]))
+
+    def _batch(self, encoded: list[BatchFeature]) -> BatchFeature:
+        """What has a value per token is padded on the left, and what describes the pictures is joined."""
+
+        def join(name: str) -> torch.Tensor:
+            parts = [one[name].to(DEVICE) for one in encoded]
+            if parts[0].shape != encoded[0]["input_ids"].shape:
+                return torch.cat(parts)
+            filler = self.tokenizer.pad_token_id if name == "input_ids" else 0
+            return pad_sequence([part[0] for part in parts], True, filler or 0, padding_side="left")
+
+        return BatchFeature({name: join(name) for name in encoded[0]}).to(self.network.dtype)
 
     def _tokens(self, text: str) -> list[int]:
-        with self._tokenizing:
-            return self.tokenizer.encode(text, add_special_tokens=False)
+        return self.tokenizer.encode(text, add_special_tokens=False)
 
     def _letter_tokens(self) -> list[list[int]]:
         """For each letter, its tokens with and without a space before it."""
@@ -90,7 +102,7 @@ class ChatVlm(Vlm):
         opening, closing = self.template(len(quiz.images), _TEXT_SLOT).split(_TEXT_SLOT)
         shared = opening.rstrip(" ")  # a space belongs to the word after it
         suffixes = [self._tokens(opening[len(shared) :] + prompt + closing) + self._lead_in for prompt in quiz.prompts]
-        return _Prepared(quiz, self.encode([shared], [_load_all(quiz.images)]), suffixes)
+        return _Prepared(quiz, self.encode(shared, [images.load(path) for path in quiz.images]), suffixes)
 
     def _choose(self, batch: list[_Prepared]) -> list[list[Belief] | Stop]:
         """Run each quiz's images once, then all of its prompts from the cached keys and values.
@@ -100,15 +112,14 @@ class ChatVlm(Vlm):
         """
         if hasattr(self.network.base_model, "rope_deltas"):
             self.network.base_model.rope_deltas = None  # Qwen keeps the last picture's offset, even for plain text
-        prefixes = BatchFeature({name: torch.cat([one.prefix[name] for one in batch]) for name in batch[0].prefix})
-        opened = self.network(**prefixes.to(DEVICE, dtype=self.network.dtype), use_cache=True, logits_to_keep=1)
+        opened = self.network(**self._batch([one.prefix for one in batch]), use_cache=True, logits_to_keep=1)
         # Versions of transformers differ in what they call the cache, but each takes it back by the name it gave.
         cache_name, cache = next((name, value) for name, value in opened.items() if isinstance(value, Cache))
         per_quiz = len(batch[0].suffixes)
         cache.reorder_cache(torch.arange(len(batch), device=DEVICE).repeat_interleave(per_quiz))
 
         suffixes = [torch.tensor(suffix) for one in batch for suffix in one.suffixes]
-        tokens = torch.nn.utils.rnn.pad_sequence(suffixes, batch_first=True, padding_value=self._lead_in[-1])
+        tokens = pad_sequence(suffixes, batch_first=True, padding_value=self._lead_in[-1])
         ends = torch.tensor([[len(suffix) - 1 - len(self._lead_in), len(suffix) - 1] for suffix in suffixes])
         places, wanted = ends.to(DEVICE).unique(return_inverse=True)
         logits = self.network(input_ids=tokens.to(DEVICE), logits_to_keep=places, **{cache_name: cache}).logits
@@ -129,13 +140,8 @@ class ChatVlm(Vlm):
             beliefs.append(question.belief(rows.tolist()))
         return beliefs
 
-    def _write(self, batch: list[tuple[Prompt, list[images.Pixels]]]) -> list[str | Stop]:
-        texts = [self.template(len(prompt.images), as_text(prompt.text)) for prompt, _ in batch]
-        inputs = self.encode(texts, [pictures for _, pictures in batch]).to(DEVICE, dtype=self.network.dtype)
-        tokens = self.network.generate(**inputs, max_new_tokens=batch[0][0].max_tokens, do_sample=False)
+    def _write(self, batch: list[tuple[BatchFeature, int]]) -> list[str | Stop]:
+        inputs = self._batch([encoded for encoded, _ in batch])
+        tokens = self.network.generate(**inputs, max_new_tokens=batch[0][1], do_sample=False)
         replies = self.tokenizer.batch_decode(tokens[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
         return [reply.strip() for reply in replies]
-
-
-def _load_all(paths: Sequence[Path]) -> list[images.Pixels]:
-    return [images.load(path) for path in paths]

@@ -9,6 +9,7 @@ from openai.types.chat.chat_completion import Choice
 
 from crossworld.answers import letter_in, letters_for
 from crossworld.endpoints import Endpoint, NonsenseError, data_url
+from crossworld.geometry import CANVAS
 from crossworld.models import Model
 from crossworld.reasons import Stop
 from crossworld.records import Belief
@@ -45,7 +46,7 @@ class ServedVlm(Vlm):
         if prompt.schema:
             schema = {"name": "reply", "schema": prompt.schema}
             request["response_format"] = {"type": "json_schema", "json_schema": schema}
-        reply = self._ask(_parts(prompt.images), as_text(prompt.text), **request).message.content
+        reply = self._ask(_parts(prompt.images, prompt.side), as_text(prompt.text), **request).message.content
         if not reply:
             raise NonsenseError("it is empty")
         return reply.strip()
@@ -65,8 +66,8 @@ class ServedVlm(Vlm):
         return question.belief([[float(letter == one) for letter in letters] for one in said], votes=True)
 
 
-def _parts(paths: Sequence[Path]) -> list[Any]:
-    return [{"type": "image_url", "image_url": {"url": data_url(path)}} for path in paths]
+def _parts(paths: Sequence[Path], side: int = CANVAS) -> list[Any]:
+    return [{"type": "image_url", "image_url": {"url": data_url(path, side)}} for path in paths]
 
 
 def _said(reply: Choice, letters: str) -> str:

@@ -26,6 +26,7 @@ class Kind:
 KINDS = (
     Kind(ENDPOINT, "served:ServedEditor", may_stamp=True),
     Kind(r"sam2\w*", "recolour:RecolourEditor", windowed=False, needs_colour_rules=True),
+    Kind("Flux2KleinPipeline", "klein:KleinEditor"),
     Kind(r"\w+Pipeline", "diffusion:DiffusionEditor"),
 )
 

@@ -12,13 +12,15 @@ from PIL import Image
 from crossworld.device import DEVICE, dtype_of, memory
 from crossworld.gen.editors.base import Editor, Job
 from crossworld.geometry import CANVAS, Size
-from crossworld.images import Floats, Pixels
+from crossworld.images import Pixels
 from crossworld.models import Model
 from crossworld.parallel import threaded_map
 from crossworld.reasons import Reason, Stop
 
 diffusers.logging.set_verbosity_error()
 diffusers.logging.disable_progress_bar()
+
+NAN_IN_EDIT = Stop(reason=Reason.BLANK_EDIT, detail="the editor's output holds NaN; try dtype bfloat16 or float32")
 
 # Without a negative prompt, these silently run with no guidance.
 _QWEN = {"num_inference_steps": 40, "true_cfg_scale": 4.0, "negative_prompt": " "}
@@ -38,15 +40,23 @@ def load_pipeline(model: Model) -> Any:
     return pipeline.to(DEVICE)
 
 
+def call_options(pipeline: Any, model: Model) -> dict[str, Any]:
+    defaults = _DISTILLED if pipeline.config.get("is_distilled") else _CALL_OPTIONS.get(model.architecture, {})
+    options: dict[str, Any] = defaults | model.settings.options
+    parameters = inspect.signature(pipeline.__call__).parameters
+    if missing := [name for name in ("image", "prompt", *options) if name not in parameters]:
+        raise model.failure(f"{model.architecture} takes no `{missing[0]}`")
+    return options
+
+
 class DiffusionEditor(Editor):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
+        if model.settings.fp8:
+            raise model.failure("`fp8` is for FLUX.2-klein only")
         self.pipeline = memory.hold(model, load_pipeline)
-        defaults = _DISTILLED if self.pipeline.config.get("is_distilled") else _CALL_OPTIONS.get(model.architecture, {})
-        self.options: dict[str, Any] = defaults | model.settings.options
+        self.options = call_options(self.pipeline, model)
         self.parameters = inspect.signature(self.pipeline.__call__).parameters
-        if missing := [name for name in ("image", "prompt", *self.options) if name not in self.parameters]:
-            raise model.failure(f"{model.architecture} takes no `{missing[0]}`")
 
     def edit(self, jobs: Sequence[Job]) -> Iterator[Pixels | Stop]:
         prepared = threaded_map(lambda job: (job, job.picture(self.size_for(job))), jobs)
@@ -63,10 +73,5 @@ class DiffusionEditor(Editor):
         # Noise drawn on the CPU is the same on every device.
         noise = torch.Generator().manual_seed(job.seed)
         call = {"image": Image.fromarray(picture), "prompt": job.prompt, "generator": noise, "output_type": "np"}
-        return to_pixels(self.pipeline(**call, **size, **self.options).images[0])
-
-
-def to_pixels(image: Floats) -> Pixels | Stop:
-    if not np.isfinite(image).all():
-        return Stop(reason=Reason.BLANK_EDIT, detail="the editor's output holds NaN; try dtype bfloat16 or float32")
-    return np.rint(image * 255).astype(np.uint8)
+        [image] = self.pipeline(**call, **size, **self.options).images
+        return np.rint(image * 255).astype(np.uint8) if np.isfinite(image).all() else NAN_IN_EDIT

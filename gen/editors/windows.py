@@ -8,6 +8,7 @@ MIN_SIDE = 512  # editors are not trained on less
 CONTEXT = 64  # on the canvas
 _STEP = 64  # few sizes make full batches
 _PATCH = 32
+_MAX_ASPECT = 8  # FLUX.2 refuses a narrower picture
 
 
 def window_around(region: Box, photo: Size) -> Box:
@@ -20,7 +21,8 @@ def window_around(region: Box, photo: Size) -> Box:
 def render_size(window: Size) -> Size:
     """The window's own size, as near as a VAE's patches allow; only a tiny photo is scaled up."""
     size = fit(window, MIN_SIDE) if max(window) < MIN_SIDE else window
-    return Size(*(max(2, round(side / _PATCH)) * _PATCH for side in size))
+    shortest = math.ceil(max(size) / _MAX_ASPECT / _PATCH + 0.1)
+    return Size(*(max(shortest, round(side / _PATCH)) * _PATCH for side in size))
 
 
 def _span(start: int, end: int, limit: int) -> tuple[int, int]:

@@ -20,6 +20,7 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 _GRID = 1000  # the scale on which Qwen3-VL has learnt to give boxes
 _MAX_TOKENS = 160
+_SIDE = 768  # enough to place a box, at 56% of the canvas's tokens
 
 _PLAN = """\
 You plan one edit to this photo. After it, the question must have another right answer.
@@ -85,12 +86,14 @@ class VlmPlanner(Planner):
 
     def _ask(self, label: str, cases: Sequence[Case], texts: list[str], schema: dict[str, Any]) -> list[str | Stop]:
         store = self.context.store
-        prompts = [Prompt((store.path(c.world_a),), t, _MAX_TOKENS, schema) for c, t in zip(cases, texts, strict=True)]
+        prompts = [
+            Prompt((store.path(c.world_a),), t, _MAX_TOKENS, schema, _SIDE) for c, t in zip(cases, texts, strict=True)
+        ]
         return self.context.remember(
             "replies",
             str,
             list(zip(cases, prompts, strict=True)),
-            key=lambda p: (self.model.identity, p.images[0].name, p.text, p.max_tokens, p.schema),
+            key=lambda p: (self.model.identity, p.images[0].name, p.text, p.max_tokens, p.schema, p.side),
             compute=lambda missing: open_vlm(self.model).write(missing),
             label=f"{label}: {self.model.name}",
         )
