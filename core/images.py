@@ -39,19 +39,22 @@ def load(path: Path, longest: int = CANVAS) -> Pixels:
     return decode(read_bytes(path), path, longest)
 
 
-def decode(data: bytes, path: Path | str, longest: int = CANVAS) -> Pixels:
-    """The photo upright in 8-bit RGB, scaled down if a side is over `longest`. It is never scaled up."""
+def decode(data: bytes, path: Path | str, longest: int | None = CANVAS, at_least: int = 2 * CANVAS) -> Pixels:
+    """The photo upright in 8-bit RGB, scaled down if a side is over `longest`. It is never scaled up.
+
+    A large JPEG is decoded at a fraction of its size, as long as that leaves `at_least` pixels each way.
+    """
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ImageError(f"{path}: {image.width}×{image.height} is over the limit of {MAX_PIXELS:,} pixels")
-            image.draft(None, (2 * longest, 2 * longest))
+            image.draft(None, (at_least, at_least))
             pixels = _as_rgb(ImageOps.exif_transpose(image))
     except Image.UnidentifiedImageError as error:
         raise ImageError(f"{path}: not an image in a known format") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise ImageError(f"{path}: cannot be decoded ({error})") from error
-    return resize(pixels, fit(size_of(pixels), longest)) if max(size_of(pixels)) > longest else pixels
+    return resize(pixels, fit(size_of(pixels), longest)) if longest and max(size_of(pixels)) > longest else pixels
 
 
 def _as_rgb(image: Image.Image) -> Pixels:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -32,7 +33,7 @@ class Model(Record):
     def weights(self) -> tuple[str, str, str, bool]:
         return self.architecture, self.revision, self.settings.dtype, self.settings.fp8
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Covers all that changes its outputs by more than rounding."""
         return files.key_of(self.weights, self.settings.options)

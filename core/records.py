@@ -1,6 +1,7 @@
 """What is known about an item on its way from the source to the release."""
 
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import Any, Literal
@@ -17,7 +18,7 @@ LETTERS = "ABCDE"
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
 
 
 class Category(StrEnum):
@@ -126,19 +127,22 @@ class Case(BaseModel):
     """A source item and all that happened to it: one line of the ledger."""
 
     id: str
-    number: int  # its place among all source rows, from 1; a kept item's pair has this number
+    number: int  # counts the run's items from 1, in the order they were first read; its pair has this number
     origin: str  # file and row
+    source: Path | None = None
     item: Item | None = None  # absent when the row could not be read
     photo: str | None = None  # hash of the image file
     supplied: str | None = None  # hash of the edited image that the row brought
     size: Size | None = None  # of the photo as it is edited: its own size, or less if that is over the canvas
     world_a: Blob | None = None
-    options: tuple[str, ...] = ()  # in the order that ships
+    options: tuple[str, ...] = ()  # shuffled by the seed
     scores: Scores = {}  # on world A
     attempts: list[Attempt] = []
     stop: Stop | None = None
     verified: bool = False
     split: Literal["train", "test"] | None = None
+    test_order: tuple[str, ...] | None = None  # of its options in the test split, whose letters are balanced
+    is_newcomer: bool = False  # while it is worked on: it came after the run's test split was drawn
     seconds: float = 0  # what its stored results took when they were made
 
     @computed_field  # type: ignore[prop-decorator]
@@ -153,7 +157,7 @@ class Case(BaseModel):
     def reason(self) -> Reason | None:
         return self.stop.reason if self.stop else None
 
-    @property
+    @cached_property
     def content(self) -> str:
         """Equal for two items that would make the same pair, wherever they stand and whatever their ids."""
         item = self.task
@@ -172,7 +176,18 @@ class Case(BaseModel):
     @property
     def letters(self) -> tuple[str, str]:
         """The right letters in world A and world B."""
-        return LETTERS[self.options.index(self.task.answer)], LETTERS[self.options.index(self.plan.target)]
+        return LETTERS[self.shipped_options.index(self.task.answer)], LETTERS[
+            self.shipped_options.index(self.plan.target)
+        ]
+
+    @property
+    def shipped_options(self) -> tuple[str, ...]:
+        return self.test_order or self.options
+
+    @property
+    def is_pair(self) -> bool:
+        """Whether it is kept, or would be under another split."""
+        return self.verified and self.reason in (None, Reason.OVERLAPS_TEST)
 
     @property
     def plan(self) -> Plan:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from crossworld import files
 from crossworld.errors import InputError, explain
 from crossworld.records import Case
+from crossworld.settings import Leakage
 
 FORMAT_VERSION = 1
 
@@ -25,6 +27,7 @@ class ProtectedSet(BaseModel, frozen=True):
 class RunState(BaseModel):
     format_version: int = FORMAT_VERSION
     protected: list[ProtectedSet] = []
+    leakage: Leakage = Leakage()
 
 
 def read_cases(path: Path) -> Iterator[Case]:
@@ -36,21 +39,29 @@ def read_cases(path: Path) -> Iterator[Case]:
                 raise InputError(f"{path}, line {number}: {explain(error)}") from None
 
 
-def write_cases(path: Path, cases: Iterable[Case]) -> None:
+def write_cases(path: Path, cases: Iterable[Case], by_number: bool = False) -> None:
+    lines = ((case.number, case.model_dump_json(ensure_ascii=True).encode() + b"\n") for case in cases)
     with files.replacing(path) as file:
-        file.writelines(case.model_dump_json(ensure_ascii=True).encode() + b"\n" for case in cases)
+        file.writelines(_sorted_on_disk(lines, path.parent) if by_number else (line for _, line in lines))
+
+
+def _sorted_on_disk(lines: Iterable[tuple[int, bytes]], folder: Path) -> Iterator[bytes]:
+    with tempfile.TemporaryFile(dir=folder) as spool:
+        for _, start, length in sorted([(number, spool.tell(), spool.write(line)) for number, line in lines]):
+            spool.seek(start)
+            yield spool.read(length)
 
 
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.release, self.ledger, self.reports = folder / "release", folder / "ledger.jsonl", folder / "reports"
+        self.splits = folder / "splits"
         self.work = folder / ".work"  # scratch space of the command that holds the lock
         self.draft = self.work / "draft"  # the next release, ledger and reports, while they are written
         self._ready, self._state, self._lock = folder / ".ready", folder / "run.json", folder / ".lock"
 
-    @property
-    def state(self) -> RunState:
+    def checked_state(self) -> RunState:
         try:
             state = RunState.model_validate_json(self._state.read_bytes())
         except FileNotFoundError:
@@ -59,6 +70,8 @@ class Run:
             raise InputError(f"{self._state}: {explain(error)}") from None
         if state.format_version > FORMAT_VERSION:
             raise InputError(f"{self.folder} has format version {state.format_version}; upgrade Crossworld to open it")
+        if gone := next((one.path for one in state.protected if not one.path.exists()), None):
+            raise InputError(f"This run protects {gone}, which is gone. Put it back, or change it in {self._state}.")
         return state
 
     def save(self, state: RunState) -> None:
@@ -83,6 +96,7 @@ class Run:
         with lock:
             if not self._state.exists():
                 self.save(RunState())
+            self.checked_state()
             self._finish_swap()
             shutil.rmtree(self.work, ignore_errors=True)
             files.write(owner, f"process {os.getpid()} on {socket.gethostname()}")

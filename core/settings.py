@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, V
 from crossworld.errors import InputError, explain
 
 Profile = Literal["cpu", "gpu"]
+QuestionRule = Literal["question", "question+options"]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Paths = Annotated[tuple[Path, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)]
@@ -54,6 +55,11 @@ class Checks(Section):
     max_overreach: Share = 0.35
 
 
+class Leakage(Section):
+    model: ModelSettings = ModelSettings(model="facebook/dinov2-small")  # embeds photos for the shortlist
+    questions: QuestionRule = "question"  # what must be equal for a question to be a leak
+
+
 class Settings(Section):
     source: Paths = ()
     out: Path | None = None
@@ -71,6 +77,8 @@ class Settings(Section):
     verifiers: tuple[ModelSettings, ...] = Field(min_length=2)
     judge: ModelSettings | None = None  # by default, the last verifier that is not the planner
     checks: Checks = Checks()
+    leakage: Leakage = Leakage()
+    max_category_share: float = Field(1, gt=0, le=1)  # of the test split
     attempts: int = Field(3, ge=1, le=3)
     windows: bool = True  # without them, every attempt edits the whole photo
     shard_size: Count = 512

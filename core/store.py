@@ -87,6 +87,14 @@ class Store:
                     files.write(self._entry_path(kind, k), adapter.dump_json(entries[k]))
         return [entries[k] for k in keys]
 
+    def one(self, kind: str, shape: type[Result], key: object, compute: Callable[[], Result]) -> Result:
+        """A single result that needs no model."""
+        adapter, name = _adapter(shape), files.key_of(key)  # type: ignore[arg-type]
+        if not (entry := self._read(kind, name, adapter)):
+            entry = Entry(compute(), 0)
+            files.write(self._entry_path(kind, name), adapter.dump_json(entry))
+        return entry.result
+
     def _entry_path(self, kind: str, key: str) -> Path:
         return self.root / kind / key[:2] / f"{key}.json"
 

@@ -1,69 +1,86 @@
-"""Leakage: neither world, nor the question, occurs in a protected set."""
+"""Leakage: neither world, nor the question, occurs in a protected set or in the run's own test split."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 
 from crossworld.context import Context
 from crossworld.errors import InputError
 from crossworld.filters import Verdict
-from crossworld.filters.matcher import Fingerprint, fingerprints, matches
+from crossworld.filters.comparison import Entry, Finding, Side, shared_photos, shared_questions
+from crossworld.filters.matcher import Matcher
+from crossworld.models import resolve
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
+from crossworld.run import Run
 from crossworld.sources import read_set
-from crossworld.text import question_key
 
 
-@dataclass(frozen=True)
-class Protected:
-    questions: dict[str, str]  # each with where it stands
-    origins: list[str]
-    prints: list[Fingerprint]
+def matcher(context: Context) -> Matcher:
+    return Matcher(resolve("leakage.model", context.settings.leakage.model), context.store)
 
 
-def protected(context: Context) -> Protected:
+def side_of(name: str, entries: Iterable[Entry], context: Context) -> Side:
+    return Side(name, list(entries), partial(context.once, matcher))
+
+
+def worlds_of(case: Case, context: Context) -> Iterator[Entry]:
+    """A verified pair as it ships."""
+    for world, blob in (("A", case.world_a), ("B", case.attempt.world_b)):
+        path = context.store.path(blob)
+        name = path.relative_to(context.folder).as_posix()
+        yield _entry(case, image=name, row=f"pair {case.number}", world=world, path=path)
+
+
+def protected(context: Context) -> Side:
     """A row or an image that cannot be read stops the run, since what it holds would go unprotected."""
-    questions: dict[str, str] = {}
-    origins: dict[Path, str] = {}
-    for one in context.protected:
-        rows = list(read_set(one.path, one.images))
-        if not rows:
-            raise InputError(f"{one.path}: a protected set must hold rows or images, and this holds none")
-        for row in rows:
-            if row.problem:
-                raise InputError(f"Cannot protect {row.origin}: {row.problem}")
-            questions.setdefault(question_key(row.question), row.origin)
-            origins |= dict.fromkeys(row.all_images, row.origin)
-    prints = []
-    for origin, found in zip(origins.values(), fingerprints(list(origins), context.store), strict=True):
-        if isinstance(found, Stop):
-            raise InputError(f"Cannot protect {origin}: {found.detail}")
-        prints.append(found)
-    return Protected(questions, list(origins.values()), prints)
+    sets = [list(read_set(one.path, one.images)) for one in context.protected]
+    if empty := next((one for one, rows in zip(context.protected, sets, strict=True) if not rows), None):
+        raise InputError(f"{empty.path}: a protected set must hold rows or images, and this holds none")
+    side = Side.of_rows("protected sets", chain.from_iterable(sets), partial(context.once, matcher))
+    if problems := side.problems or side.unreadable:
+        raise InputError(f"Cannot protect {problems[0]}" + f" (and {len(problems) - 1} more)" * (len(problems) > 1))
+    return side
+
+
+def own_test(context: Context) -> Side:
+    cases = (case for case in Run(context.folder).cases() if case.split == "test")
+    return side_of("test", (entry for case in cases for entry in worlds_of(case, context)), context)
 
 
 def question_is_new(cases: Sequence[Case], context: Context) -> list[Verdict]:
-    places = (context.once(protected).questions.get(question_key(case.task.question)) for case in cases)
-    return [Stop(reason=Reason.LEAKED_QUESTION, detail=f"it is in {place}") if place else None for place in places]
+    asked = side_of("items", map(_entry, cases), context)
+    findings = shared_questions(asked, context.once(protected), context.settings.leakage.questions)
+    return _verdicts(cases, findings, Reason.LEAKED_QUESTION)
 
 
 def world_a_is_new(cases: Sequence[Case], context: Context) -> list[Verdict]:
-    return _leaks([case.task.image for case in cases], Reason.LEAKED_PHOTO, context)
+    photos = side_of("items", (_entry(case, path=case.task.image) for case in cases), context)
+    return _verdicts(cases, shared_photos(photos, context.once(protected))[0], Reason.LEAKED_PHOTO)
 
 
 def world_b_is_new(cases: Sequence[Case], context: Context) -> list[Verdict]:
-    return _leaks([context.store.path(case.attempt.world_b) for case in cases], Reason.LEAKED_EDIT, context)
+    edits = side_of("edits", (_entry(case, path=context.store.path(case.attempt.world_b)) for case in cases), context)
+    return _verdicts(cases, shared_photos(edits, context.once(protected))[0], Reason.LEAKED_EDIT)
 
 
-def _leaks(paths: list[Path], reason: Reason, context: Context) -> list[Verdict]:
-    known = context.once(protected)
-    if not known.prints:
-        return [None] * len(paths)
-    found = fingerprints(paths, context.store)
-    verdicts: list[Verdict] = [one if isinstance(one, Stop) else None for one in found]
-    readable = {place: one for place, one in enumerate(found) if not isinstance(one, Stop)}
-    places = list(readable)
-    for match in matches(list(readable.values()), known.prints):
-        detail = f"it matches {known.origins[match.right]} ({match.evidence})"
-        verdicts[places[match.left]] = verdicts[places[match.left]] or Stop(reason=reason, detail=detail)
-    return verdicts
+def is_apart_from_test(cases: Sequence[Case], context: Context) -> list[Verdict]:
+    """This only saves edits. The audit before the release is what keeps the split clean."""
+    if not (newcomers := [_entry(case, path=context.store.path(case.world_a)) for case in cases if case.is_newcomer]):
+        return [None] * len(cases)
+    items, test = side_of("items", newcomers, context), context.once(own_test)
+    findings = chain(shared_questions(items, test, context.settings.leakage.questions), shared_photos(items, test)[0])
+    return _verdicts(cases, findings, Reason.OVERLAPS_TEST)
+
+
+def _entry(case: Case, **fields: object) -> Entry:
+    options = case.options or case.task.choices
+    known = {"id": case.id, "image": None, "row": case.origin, "question": case.task.question, "options": options}
+    return Entry.model_validate(known | {"key": case.content} | fields)
+
+
+def _verdicts(cases: Sequence[Case], findings: Iterable[Finding], reason: Reason) -> list[Verdict]:
+    stops: dict[str, Stop] = {}
+    for finding in findings:
+        stops.setdefault(finding.left.key, Stop(reason=reason, detail=str(finding)))
+    return [stops.get(case.content) for case in cases] if stops else [None] * len(cases)

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from crossworld.flows import shards
 from crossworld.flows.funnel import Funnel
+from crossworld.flows.history import History
 from crossworld.flows.intake import Intake, check_inputs
 from crossworld.flows.preflight import prepare
-from crossworld.flows.publish import keep_earlier_pairs, release
+from crossworld.flows.publish import check_split_is_kept, release
 from crossworld.flows.steps import Step, compose, dedupe, edit, plan, screen, verify
 from crossworld.run import Run
 from crossworld.settings import Settings
@@ -23,12 +24,12 @@ def build_train(settings: Settings, run_step: Callable[[Step, Path], int] = shar
     run = Run(check_inputs(settings))
     read = Intake(settings, run)
     with run.claim():
-        keep_earlier_pairs(run, settings, read.ids)
+        check_split_is_kept(history := History(run), settings)
         context = prepare(settings, run, read.to_edit)
-        for shard in read.shards():
+        for shard in read.shards(history):
             still_open = run_step(screen, shard)
             while still_open:  # each item closes by its last attempt
                 for step in (plan, edit, compose, verify):
                     still_open = run_step(step, shard)
             run_step(dedupe, shard)
-        return release(read, run, context)
+        return release(read, history, run, context)

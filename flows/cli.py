@@ -86,7 +86,7 @@ def build_train(
     limit: Annotated[int | None, Option(min=1, help="Read only this many items, and forecast the rest.")] = None,
     config: Config = None,
     seed: Annotated[int | None, Option(help="For option orders, edits and the split. By default 0.")] = None,
-    drop_earlier: Annotated[bool, Option("--drop-earlier", help="Let go of earlier pairs not reached now.")] = False,
+    drop_earlier: Annotated[bool, Option("--drop-earlier", help="Let go of train pairs not reached now.")] = False,
     planner: Annotated[str | None, _model("Plans each edit.")] = None,
     editor: Annotated[str | None, _model("Makes each edit.")] = None,
     verifiers: Annotated[list[str] | None, _model("Confirms the flip. Give two or more.", "--verifier")] = None,
@@ -100,6 +100,45 @@ def build_train(
 
         check_inputs(load_settings(**flags | {"config": config}))  # before the seconds that Prefect takes to start
     _build(**flags)
+
+
+@app.command()
+def regenerate_splits(
+    run: Annotated[Path, Argument(help="A run's folder.")],
+    test_pairs: Annotated[int | None, Option(min=0, help="Pairs to put in the test split.")] = None,
+    test_fraction: Annotated[float | None, Option(min=0, max=1, help="Or their share of all pairs.")] = None,
+    seed: int = 0,
+    max_category_share: Annotated[float | None, Option(min=0, max=1, help="Of the test split, for any one.")] = None,
+) -> None:
+    """Draw train and test anew from a run's pairs, with no editor or verifier call."""
+    from crossworld.flows.display import print_funnel
+    from crossworld.flows.regenerate_splits import check_request
+    from crossworld.run import Run
+
+    with _errors_exit_2():
+        check_request(Run(run), test_pairs, test_fraction)
+        print_funnel(_flows().regenerate_splits(str(run), test_pairs, test_fraction, seed, max_category_share))
+
+
+@app.command()
+def audit_leakage(
+    audited: Annotated[
+        Path, Argument(metavar="SET", exists=True, help="A release, a source file or a folder of images.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="Where leakage.json and leakage.html go.")],
+    against: Annotated[list[Path] | None, Option(metavar="SET", exists=True, help="Another set. Repeatable.")] = None,
+    images: Images = None,
+    config: Config = None,
+) -> None:
+    """Look for shared photos and questions, and for shortcuts. Exits 1 on a leak, or if anything cannot be read."""
+    flows = _flows()
+    with _errors_exit_2():
+        try:
+            audit = flows.audit_leakage(*map(_text, (audited, against, out, images, config)))
+        except flows.AuditFailedError as failure:
+            audit = failure.audit
+    typer.echo("\n".join([*audit.lines, f"Report: {out / 'leakage.html'}"]))
+    raise typer.Exit(0 if audit.passed else 1)
 
 
 @app.command()

@@ -32,6 +32,7 @@ class Funnel(BaseModel):
     seconds: float = 0
     forecast: Forecast | None = None
     notes: list[str] = []
+    audit: list[str] = []
 
     @classmethod
     def of(cls, cases: Iterable[Case], out: Path) -> "Funnel":
@@ -59,13 +60,13 @@ class Funnel(BaseModel):
 
     @property
     def kept(self) -> int:
-        return self.train + self.test
+        return sum(self.by_attempt.values())
 
     @property
     def errors(self) -> int:
         return sum(count for reason, count in self.lost.items() if reason.is_error)
 
-    def look_ahead(self, source_size: int) -> None:
+    def look_ahead(self, source_size: int) -> Forecast | None:
         if 0 < self.items < source_size:
             from scipy.stats import binomtest
 
@@ -75,7 +76,8 @@ class Funnel(BaseModel):
             )
             pairs, low, high = (self.kept + round(rest * rate) for rate in (self.kept / self.items, low, high))
             hours = self.seconds / self.items * source_size / 3600
-            self.forecast = Forecast(items=source_size, pairs=pairs, low=low, high=high, hours=hours)
+            return Forecast(items=source_size, pairs=pairs, low=low, high=high, hours=hours)
+        return None
 
     @property
     def rows(self) -> list[tuple[str, int, str]]:
@@ -94,7 +96,7 @@ class Funnel(BaseModel):
 
     @property
     def remarks(self) -> list[str]:
-        remarks = list(self.notes)
+        remarks = [*self.notes, *self.audit]
         if ahead := self.forecast:
             time = f"{ahead.hours:,.1f} hours" if ahead.hours >= 1 else f"{ahead.hours * 60:.0f} minutes"
             remarks.append(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from crossworld import files, images
 from crossworld.errors import ImageError, InputError
+from crossworld.flows.history import History
 from crossworld.parallel import threaded_map
 from crossworld.progress import note
 from crossworld.reasons import Reason, Stop
@@ -35,18 +36,16 @@ class Intake:
         self._shards: list[Path] = []
         self._origins: dict[str, str] = {}  # of the first item with each content
         # Reading the sources through now finds a file that is broken halfway before any model has run.
-        self.ids: set[str] = set()
         self.size = self.to_edit = 0
         for row in self._rows():
-            self.ids.add(row.id)
             self.size += 1
             self.to_edit += not (row.problem or row.edited_image)
 
-    def shards(self) -> Iterator[Path]:
+    def shards(self, history: History) -> Iterator[Path]:
         """Each shard is made once the one before it is done, so that `pairs` can stop the work."""
         cases = threaded_map(lambda numbered: _case(*numbered), zip(count(1), self._rows()))
         done = kept = 0
-        while batch := [self._unless_duplicate(case) for case in islice(cases, self._next_size(done, kept))]:
+        while batch := [self._admit(case, history) for case in islice(cases, self._next_size(done, kept))]:
             self._shards.append(shard := self.run.work / f"shard-{len(self._shards) + 1}.jsonl")
             write_cases(shard, batch)
             note(f"Items {done + 1:,} to {done + len(batch):,} of {self.size:,}; {kept:,} kept so far")
@@ -77,16 +76,17 @@ class Intake:
             return self.settings.shard_size
         return min(self.settings.shard_size, math.ceil(max(0, self.settings.pairs - kept) * (done + 1) / (kept + 1)))
 
-    def _unless_duplicate(self, case: Case) -> Case:
+    def _admit(self, case: Case, history: History) -> Case:
         if not case.stop:
             if first := self._origins.get(content := case.content):
                 case.stop = Stop(reason=Reason.DUPLICATE, detail=f"of {first}")
             self._origins.setdefault(content, case.origin)
+            case.is_newcomer = history.is_newcomer(case)
         return case
 
 
 def _case(number: int, row: Row) -> Case:
-    case = Case(id=row.id, number=number, origin=row.origin)
+    case = Case(id=row.id, number=number, origin=row.origin, source=row.source)
     try:
         case.item = row.item()
         case.photo = files.digest(images.read_bytes(case.item.image))

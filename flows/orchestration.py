@@ -7,10 +7,14 @@ from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
-from crossworld.flows import build_train as job
+from crossworld.flows import audit_leakage as auditing
+from crossworld.flows import build_train as building
+from crossworld.flows import regenerate_splits as regenerating
 from crossworld.flows import shards, steps
-from crossworld.flows.demo import demo_flags
+from crossworld.flows.audit_report import Audit
+from crossworld.flows.demo import DEMO_OUT, demo_flags
 from crossworld.flows.funnel import Funnel
+from crossworld.release.split import DEFAULT_TEST_SHARE
 from crossworld.settings import Profile, load_settings
 
 Texts = list[str] | str | None
@@ -50,11 +54,53 @@ def build_train(
     if not (settings := load_settings(config_file, **flags)).source:
         # Only with the demo's items: its protected set would switch off the default test split of any others.
         settings = load_settings(config_file, **demo_flags(settings.out) | flags)
-    funnel = job.build_train(settings, _as_task)
-    table = [f"| {name} | {count:,} | {_plain(meaning)} |" for name, count, meaning in funnel.rows]
+    return _with_artifact(building.build_train(settings, _as_task), "build-train")
+
+
+@flow(name="regenerate-splits", persist_result=False)
+def regenerate_splits(
+    run: str = str(DEMO_OUT),
+    test_pairs: int | None = None,
+    test_fraction: float | None = None,
+    seed: int = 0,
+    max_category_share: float | None = None,
+) -> Funnel:
+    """Draw train and test anew from a run's pairs: by default a fifth for test."""
+    if test_pairs is None and test_fraction is None:
+        test_fraction = DEFAULT_TEST_SHARE
+    funnel = regenerating.regenerate_splits(Path(run), test_pairs, test_fraction, seed, max_category_share)
+    return _with_artifact(funnel, "regenerate-splits")
+
+
+@flow(name="audit-leakage", persist_result=False)
+def audit_leakage(
+    set: str = str(DEMO_OUT),
+    against: Texts = None,
+    out: str = "outputs/audit",
+    images: str | None = None,
+    config: str | None = None,
+) -> Audit:
+    """Look for shared photos and questions, and for shortcuts. The flow run fails if the audit does."""
+    settings = load_settings(Path(config) if config else None, profile="cpu", protect=against or [], images=images)
+    audit = auditing.audit_leakage(Path(set), settings.protect, Path(out), settings.leakage, settings.images)
+    lines = [f"{_plain(line)}\n" for line in (*audit.lines, f"The report is {Path(out).resolve() / 'leakage.html'}")]
+    create_markdown_artifact("\n".join(lines), key="audit-leakage-summary", description=audit.verdict)
+    if not audit.passed:
+        raise AuditFailedError(audit)
+    return audit
+
+
+class AuditFailedError(Exception):
+    def __init__(self, audit: Audit) -> None:
+        super().__init__(audit.verdict)
+        self.audit = audit
+
+
+def _with_artifact(funnel: Funnel, name: str) -> Funnel:
+    table = [f"| {outcome} | {count:,} | {_plain(meaning)} |" for outcome, count, meaning in funnel.rows]
     lines = ["| outcome | items | meaning |", "| --- | ---: | --- |", *table, ""]
     lines += [f"{_plain(remark)}\n" for remark in (*funnel.remarks, f"The run is in {funnel.out}")]
-    create_markdown_artifact("\n".join(lines), key="build-train-summary", description=f"{funnel.kept:,} pairs")
+    create_markdown_artifact("\n".join(lines), key=f"{name}-summary", description=f"{funnel.kept:,} pairs")
     return funnel
 
 

@@ -9,7 +9,7 @@ from crossworld import images
 from crossworld.context import Context
 from crossworld.errors import InputError
 from crossworld.filters.asking import YES_NO
-from crossworld.filters.leakage import protected
+from crossworld.filters.leakage import matcher, protected
 from crossworld.flows.shards import share
 from crossworld.gen.editors import kind_of
 from crossworld.gen.planners import ColourRules, planner_for
@@ -24,12 +24,9 @@ LONG_JOB = 1000  # items, from which on compiling the editor saves more time tha
 
 
 def prepare(settings: Settings, run: Run, to_edit: int) -> Context:
-    state = run.state
+    state = run.checked_state()
     given = {path: ProtectedSet(path=path, images=settings.images) for path in settings.protect}
-    for earlier in state.protected:
-        if not earlier.path.exists():
-            advice = f"Put it back, or change its entry in {run.folder / 'run.json'}."
-            raise InputError(f"This run protects {earlier.path}, which is gone. {advice}")
+    state.leakage = settings.leakage
     state.protected = list(({one.path: one for one in state.protected} | given).values())
 
     verifiers = _verifiers(settings)
@@ -89,9 +86,9 @@ def _judge(settings: Settings, verifiers: tuple[Model, ...], planner: Model | No
 def _try_models(context: Context) -> None:
     """Load each model once per run's folder. After that, a command with nothing new to do loads none."""
     store = context.store
+    blank = store.path(store.put(images.to_jpeg(np.zeros((CANVAS, CANVAS, 3), np.uint8)), ".jpg"))
 
     def quiz(model: Model, image_count: int) -> None:
-        blank = store.path(store.put(images.to_jpeg(np.zeros((CANVAS, CANVAS, 3), np.uint8)), ".jpg"))
         [result] = open_vlm(model).choose([Quiz((blank,) * image_count, (Question("Is it dark?", YES_NO),))])
         if isinstance(result, Stop):
             raise model.failure(result.detail)
@@ -112,4 +109,8 @@ def _try_models(context: Context) -> None:
             trial(model)
             yield True
 
+    if context.protected or context.settings.test_pairs != 0:
+        finder = context.once(matcher)
+        for stop in finder.photos([blank]).unreadable.values():
+            raise finder.model.failure(stop.detail)
     store.remember("trials", bool, trials, lambda one: (one[0], one[1].identity), attempt, label="try the models")

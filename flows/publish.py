@@ -1,64 +1,92 @@
-"""The release step: split the kept pairs, write everything beside the old, check it, and swap it in."""
+"""The release step: split the pairs, audit them, write everything beside the old, check it, and swap it in."""
 
-from collections.abc import Container, Iterator
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
 
+from crossworld import files
 from crossworld.context import Context
 from crossworld.errors import CrossworldError, InputError
 from crossworld.flows.funnel import Funnel
+from crossworld.flows.history import History
 from crossworld.flows.intake import Intake
+from crossworld.flows.pool import Pool
 from crossworld.flows.report import write_report
-from crossworld.flows.splitting import first_split, members_of
-from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
-from crossworld.release.manifest import Recipe
-from crossworld.release.split import Split
+from crossworld.release.manifest import NAME, Recipe
+from crossworld.release.split import Split, draw_default, draw_exactly
 from crossworld.release.validate import validate
 from crossworld.release.writer import write_release
 from crossworld.run import Run, read_cases, write_cases
 from crossworld.settings import Settings
 
 
-def keep_earlier_pairs(run: Run, settings: Settings, ids: Container[str]) -> None:
-    """Refuse to leave out pairs that the run already has, unless asked to."""
-    lost = [case.id for case in run.cases() if case.outcome == "kept" and case.id not in ids]
-    if lost and not settings.drop_earlier:
+def check_split_is_kept(history: History, settings: Settings) -> None:
+    if history.test and settings.test_pairs not in (None, len(history.test)):
         raise InputError(
-            f"{run.folder} holds {len(lost)} finished pairs that this command does not reach, such as {lost[0]!r}. "
-            "Give the earlier sources too, with no smaller --limit or --pairs; or choose another --out; "
-            "or pass --drop-earlier to let them go."
+            f"{settings.out} has a test split of {len(history.test)} pairs, which a build never changes. Leave out "
+            f"--test-pairs, then run: crossworld regenerate-splits {settings.out} --test-pairs {settings.test_pairs}"
         )
 
 
-def release(read: Intake, run: Run, context: Context) -> Funnel:
-    settings = context.settings
-    keep_earlier_pairs(run, settings, {case.id for case in read.cases()})
-    wanted = 0 if settings.test_pairs is None and context.protected else settings.test_pairs
-    split, notes = Split(frozenset(), frozenset()), list[str]()
-    if wanted != 0:
-        members = members_of((case for case in read.cases() if case.outcome == "kept"), context.store)
-        split, notes = first_split(members, wanted, settings.seed)
+def release(read: Intake, history: History, run: Run, context: Context) -> Funnel:
+    settings, merged = context.settings, run.work / "merged.jsonl"
+    write_cases(merged, history.merged(read.cases, settings.drop_earlier), by_number=True)
+    pool, earlier, notes = Pool(read_cases(merged), context), Recipe.last_of(run.release), list[str]()
+    recipe = Recipe.of(context).after(earlier) if history.carried or history.test else Recipe.of(context)
+    if history.test:
+        pool.divide(Split(frozenset(history.test), frozenset(history.dropped)), seed=None)
+        recipe.split_seed = earlier.split_seed if earlier else None
+        notes += ["The test split is the earlier one. `crossworld regenerate-splits` draws a new one."]
+    elif settings.test_pairs or (settings.test_pairs is None and not context.protected):
+        members, shape = pool.members(), (settings.seed, settings.max_category_share)
+        if settings.test_pairs:
+            split = draw_exactly(members, settings.test_pairs, *shape)
+        else:
+            split, notes = draw_default(members, *shape)
+        pool.divide(split, settings.seed)
+        recipe.split_seed = settings.seed if pool.test else None
+        notes += [moved_to_test(pool, history)] * bool(pool.test & history.train)
+    if history.carried:
+        notes.append(f"{history.carried:,} pairs from earlier commands stay. Pass --drop-earlier to let them go.")
+    forecast = Funnel.of(read.cases(), run.folder).look_ahead(read.source_size())
+    return publish(run, merged, pool, recipe, notes=notes, forecast=forecast)
 
-    ledger = run.draft / run.ledger.name
-    write_cases(ledger, (_placed(case, split) for case in read.cases()))
+
+def moved_to_test(pool: Pool, history: History) -> str:
+    return (
+        f"{len(pool.test & history.train):,} of the {len(pool.test):,} test pairs were in train before. "
+        "A model trained on an earlier release has seen those."
+    )
+
+
+def publish(run: Run, cases: Path, pool: Pool, recipe: Recipe, **remarks: object) -> Funnel:
+    audit, store = pool.final_audit(), pool.context.store
+    ledger, folder = run.draft / run.ledger.name, run.draft / run.release.name
+    write_cases(ledger, map(pool.place, read_cases(cases)))
 
     def pairs() -> Iterator[Case]:
         return (case for case in read_cases(ledger) if case.outcome == "kept")
 
-    write_release(run.draft / run.release.name, pairs, Recipe.of(context), context.store)
-    if problems := validate(run.draft / run.release.name):
-        raise CrossworldError("The new release is invalid, so it was not put in place:\n" + "\n".join(problems[:10]))
-    funnel = Funnel.of(read_cases(ledger), run.folder)
-    funnel.notes = notes
-    funnel.look_ahead(read.source_size())
-    write_report(run.draft / run.reports.name, funnel, read_cases(ledger), context.store)
+    write_release(folder, pairs, recipe, store)
+    # The manifest holds every file's checksum, so an unchanged release need not be decoded again.
+    if problems := store.one("validations", list[str], files.checksum(folder / NAME), lambda: validate(folder)):
+        raise CrossworldError("The new release is invalid and was not put in place:\n" + "\n".join(problems[:10]))
+    funnel = Funnel.of(read_cases(ledger), run.folder).model_copy(update=remarks | {"audit": audit.lines})
+    write_report(run.draft / run.reports.name, funnel, read_cases(ledger), store)
+    audit.write(run.draft / run.reports.name)
     run.publish_draft()
     return funnel
 
 
-def _placed(case: Case, split: Split) -> Case:
-    if case.outcome == "kept":
-        if case.content in split.dropped:
-            case.stop = Stop(reason=Reason.OVERLAPS_TEST)
-        else:
-            case.split = "test" if case.content in split.test else "train"
-    return case
+def record_split(run: Run, recipe: Recipe) -> None:
+    """Put the split that is about to be replaced on record, in the draft so that both happen or neither."""
+    folder = run.draft / run.splits.name
+    shutil.copytree(run.splits, folder) if run.splits.exists() else folder.mkdir(parents=True)
+    sides: dict[str, list[object]] = {"test": [], "train": []}
+    for case in run.cases():
+        if case.split:
+            sides[case.split].append({"idx": case.number, "source_id": case.id, "options": case.shipped_options})
+    number = len(list(folder.glob("*.json"))) + 1
+    files.write(folder / f"{number}.json", json.dumps({"seed": recipe.split_seed} | sides) + "\n")

@@ -9,16 +9,18 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import httpx
 import prefect
+from prefect import Flow
 from prefect.deployments.runner import RunnerDeployment
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
 from crossworld.errors import CrossworldError
 from crossworld.flows import orchestration
+from crossworld.flows.demo import DEMO_OUT
 from crossworld.progress import note
 from crossworld.settings import load_settings
 
@@ -27,19 +29,29 @@ _START_SECONDS = 120
 
 
 def serve(port: int, config: Path | None) -> None:
-    load_settings(config)  # a mistake in the file shows now, not at the first run
+    settings = load_settings(config)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     named = PREFECT_API_URL.value()
     with nullcontext(named) if named else _own_server(port) as url, temporary_settings({PREFECT_API_URL: url}):
-        defaults = {"config": str(config.resolve())} if config else {}
+        in_file = {"config": str(config.resolve())} if config else {}
+        run = str(settings.out or DEMO_OUT)
+        defaults: dict[Flow[..., Any], dict[str, Any]] = {
+            orchestration.build_train: in_file,
+            orchestration.regenerate_splits: {"run": run} | settings.model_dump(include={"seed", "max_category_share"}),
+            orchestration.audit_leakage: in_file | {"set": run, "against": [str(path) for path in settings.protect]},
+        }
         # By module, not by file: an installed package is not under the working directory.
-        deployment = orchestration.build_train.to_deployment(
-            "default", parameters=defaults, entrypoint_type=EntrypointType.MODULE_PATH
-        )
+        deployments = [
+            cast(
+                RunnerDeployment,
+                flow.to_deployment("default", parameters=given, entrypoint_type=EntrypointType.MODULE_PATH),
+            )
+            for flow, given in defaults.items()
+        ]
         note(f"Serving. In another terminal:\n  export PREFECT_API_URL={url}")
         note("  prefect deployment run build-train/default -p source=items.jsonl -p out=outputs/mine --watch")
         # One run at a time, since two would share a GPU's memory.
-        prefect.serve(cast(RunnerDeployment, deployment), limit=1, print_starting_message=False)
+        prefect.serve(*deployments, limit=1, print_starting_message=False)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from crossworld.context import Context
 from crossworld.filters import Filter
 from crossworld.filters.fidelity import is_faithful
 from crossworld.filters.flip import flips, knows_world_a
-from crossworld.filters.leakage import question_is_new, world_a_is_new, world_b_is_new
+from crossworld.filters.leakage import is_apart_from_test, question_is_new, world_a_is_new, world_b_is_new
 from crossworld.filters.pixels import changes_only_the_evidence
 from crossworld.gen import worlds
 from crossworld.gen.planners import choose_options, plan_edits, planner_can_try
@@ -19,7 +19,7 @@ Step = Callable[[Sequence[Case], Context], None]
 
 def screen(cases: Sequence[Case], context: Context) -> None:
     """Cheapest first. A supplied edit has been paid for already, so its world A is judged along with world B."""
-    _sift(cases, context, worlds.lay_world_a, question_is_new, world_a_is_new, choose_options)
+    _sift(cases, context, worlds.lay_world_a, question_is_new, world_a_is_new, is_apart_from_test, choose_options)
     _sift([case for case in cases if not case.supplied], context, planner_can_try, knows_world_a)
 
 

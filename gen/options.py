@@ -2,8 +2,10 @@
 
 import random
 import re
+from collections import Counter
 from collections.abc import Sequence
 
+from crossworld import files
 from crossworld.answers import looks_like_markup
 from crossworld.gen.colours import alike
 from crossworld.questions import COLOURS, NUMBER_WORDS, colour_named, count_named
@@ -106,3 +108,26 @@ def _styled(option: str, answer: str) -> str:
     if answer.isupper() and len(answer) > 1:
         return text.upper()
     return text.lower() if answer.islower() else text[:1].upper() + text[1:] if answer[:1].isupper() else text
+
+
+def balanced_orders(pairs: dict[str, tuple[tuple[str, ...], tuple[str, str]]], seed: int) -> dict[str, tuple[str, ...]]:
+    """New orders for each pair's options, so that in both worlds every letter is right as often as any other.
+
+    Verifiers judge all rotations of the sorted options, so their verdicts hold for any order.
+    """
+    turns: Counter[int] = Counter()
+    orders = {}
+    for key in sorted(pairs, key=lambda key: (files.seed_of(seed, key), key)):
+        options, answers = pairs[key]
+        free = [option for option in options if not refers_to_others(option)]
+        orders[key] = options
+        if set(answers) <= set(free):
+            count = len(free)
+            lap, turn = divmod(turns[count], count)
+            turns[count] += 1
+            # A's letter goes round, and B's keeps a distance from it that changes with each lap.
+            places = random.Random(files.seed_of(seed, count)).sample(range(count), count)
+            placed = dict(zip((places[turn], places[(turn + 1 + lap % (count - 1)) % count]), answers, strict=True))
+            others = (option for option in free if option not in answers)
+            orders[key] = (*(placed.get(place) or next(others) for place in range(count)), *options[count:])
+    return orders

@@ -191,15 +191,33 @@ def test_pairs_stops_early_and_a_pilot_looks_ahead(build, ledger, server, tmp_pa
     assert not any("number 10?" in request.text for request in server.requests)
 
 
-def test_finished_pairs_are_not_dropped_unasked(build, tmp_path):
+def test_finished_pairs_are_not_dropped_unasked(build, ledger, tmp_path):
     rows = [item(tmp_path, n, "blue") for n in range(2)]
     build(rows)
     before = contents(tmp_path / "run/release")
     for smaller in ({"limit": 1}, {"pairs": 1}):
-        with pytest.raises(InputError, match="1 finished pairs"):
-            build(rows, **smaller)
-    assert contents(tmp_path / "run/release") == before
+        assert "1 pairs from earlier commands stay" in build(rows, **smaller).notes[0]
+        assert contents(tmp_path / "run/release") == before
+    (tmp_path / "photo-1.png").unlink()
+    for _ in range(2):
+        assert build(rows).errors == 1 and contents(tmp_path / "run/release") == before
     assert build(rows, limit=1, drop_earlier=True).kept == 1
+
+
+def test_another_source_adds_to_the_run_and_pairs_keep_their_numbers(build, ledger, tmp_path):
+    rows = [item(tmp_path, n, "blue") for n in range(4)]
+    build(rows[:2], test_pairs=0)
+    build([], source=scenes.write_rows(tmp_path / "more.jsonl", rows[2:3]), test_pairs=0)
+    assert build([rows[3], rows[1], rows[0]], test_pairs=0).train == 4
+    assert {name: row["number"] for name, row in ledger().items()} == {f"item-{n}": n + 1 for n in range(4)}
+
+
+def test_an_item_that_changed_replaces_its_old_pair(build, ledger, tmp_path):
+    rows = [item(tmp_path, 1, "blue")]
+    build(rows)
+    scenes.save(scenes.scene(1, "green"), tmp_path / rows[0]["edited_image"])
+    funnel = build(rows)
+    assert (funnel.items, funnel.lost) == (1, {"flipped_to_another_option": 1})
 
 
 def test_a_failing_server_gives_errors_that_the_next_run_takes_up(build, server, tmp_path):

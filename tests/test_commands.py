@@ -52,7 +52,14 @@ def test_a_run_with_an_error_writes_its_release_says_so_and_exits_1(run, tmp_pat
 
 
 @pytest.mark.parametrize(
-    "arguments", [["build-train", "gone.jsonl", "--out", "x"], ["validate", "gone"], ["build-train"]]
+    "arguments",
+    [
+        ["build-train", "gone.jsonl", "--out", "x"],
+        ["validate", "gone"],
+        ["build-train"],
+        ["regenerate-splits", "gone", "--test-pairs", "1"],
+        ["audit-leakage", "gone", "--out", "x"],
+    ],
 )
 def test_usage_and_input_errors_exit_2(arguments, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -60,7 +67,7 @@ def test_usage_and_input_errors_exit_2(arguments, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_deployment_runs_on_a_real_server(run, tmp_path, config, free_port, command_environment):
+def test_the_deployments_run_on_a_real_server(run, tmp_path, config, free_port, command_environment):
     write_rows(tmp_path / "items.jsonl", [item(tmp_path, n, "blue") for n in range(5)])
     (tmp_path / "flows").mkdir()  # many Prefect users have a package of this name
     (tmp_path / "flows/__init__.py").write_text("raise SystemExit('the wrong flows')")
@@ -77,12 +84,21 @@ def test_the_deployment_runs_on_a_real_server(run, tmp_path, config, free_port, 
                 *start, "build-train/default", "-p", "source=items.jsonl", "-p", "out=mine", PREFECT_API_URL=url
             )
             assert result.returncode == 0, result.stdout + result.stderr
-            [summary] = api.post("/artifacts/latest/filter", json={}).json()
+            for name, given, fails in (
+                ("regenerate-splits", ["run=mine", "test_pairs=2"], False),
+                ("audit-leakage", ["set=mine", "out=clean"], False),
+                ("audit-leakage", ["set=mine", "against=items.jsonl", "out=leaky"], True),
+            ):
+                result = run(*start, f"{name}/default", *(f"--param={one}" for one in given), PREFECT_API_URL=url)
+                assert bool(result.returncode) == fails, result.stdout + result.stderr
+            summaries = {one["key"]: one["data"] for one in api.post("/artifacts/latest/filter", json={}).json()}
             tasks = {task["name"] for task in api.post("/task_runs/filter", json={}).json()}
             settings = api.get("/admin/settings").json()
         finally:
             serving.terminate()
-    assert "| kept | 5 | 4 train, 1 test" in summary["data"]
+    assert "| kept | 5 | 4 train, 1 test" in summaries["build-train-summary"]
+    assert "3 train, 2 test" in summaries["regenerate-splits-summary"]
+    assert "Leaks found" in summaries["audit-leakage-summary"]
     assert {"screen shard-1", "plan shard-1", "edit shard-1"} <= tasks
     assert settings["server"]["analytics_enabled"] is False
     with pytest.raises(httpx.ConnectError):

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crossworld.errors import InputError
-from crossworld.flows.splitting import first_split
-from crossworld.release.split import Member, draw
+from crossworld.release.split import Member, draw, draw_default, draw_exactly
 
 
 def members(rows):
@@ -50,9 +49,9 @@ def test_a_pool_chained_together_is_cut_at_a_few_bridges():
 
 def test_the_default_split_does_not_throw_most_pairs_away_and_says_so():
     pool = members([("x", random.Random(n).random(), 0) for n in range(10)])
-    split, [remark] = first_split(pool, None, 0)
+    split, [remark] = draw_default(pool, 0)
     assert not split.test and not split.dropped and "has 0 pairs, not 2" in remark
     with pytest.raises(InputError, match="train would be empty"):
-        first_split(pool, 2, 0)
+        draw_exactly(pool, 2, 0)
     with pytest.raises(InputError, match="only 10"):
-        first_split(pool, 11, 0)
+        draw_exactly(pool, 11, 0)

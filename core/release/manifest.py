@@ -28,18 +28,35 @@ class Recipe(BaseModel):
     models: list[ModelRecord]
     sources: list[str]
     protected: list[str]
+    earlier_settings: list[dict[str, JsonValue]] = []  # of earlier commands whose pairs are in the release too
+    split_seed: int | None = None
 
     @classmethod
     def of(cls, context: Context) -> "Recipe":
         roles: list[tuple[str, Model | None]] = [("planner", context.planner), ("editor", context.editor)]
         roles += [*(("verifier", model) for model in context.verifiers), ("judge", context.judge)]
-        shaping = {"profile", "seed", "attempts", "windows", "checks", "limit", "pairs"}
+        shaping = {"profile", "seed", "attempts", "windows", "checks"}
         return cls(
-            settings=context.settings.model_dump(mode="json", include=shaping),
+            settings=context.settings.model_dump(mode="json", include=shaping)
+            | {"questions": context.settings.leakage.questions},
             models=[_record(role, model) for role, model in roles if model],
             sources=[path.name for path in context.settings.source],
             protected=[one.path.name for one in context.protected],
         )
+
+    @classmethod
+    def last_of(cls, release: Path) -> "Recipe | None":
+        return Recipe.model_validate_json((release / NAME).read_bytes()) if (release / NAME).is_file() else None
+
+    def after(self, earlier: "Recipe | None") -> "Recipe":
+        """For a release that also holds pairs which `earlier` made."""
+        if earlier:
+            self.models = earlier.models + [model for model in self.models if model not in earlier.models]
+            self.sources = list(dict.fromkeys(earlier.sources + self.sources))
+            self.earlier_settings = [
+                one for one in (*earlier.earlier_settings, earlier.settings) if one != self.settings
+            ]
+        return self
 
 
 class Manifest(Recipe):

@@ -34,7 +34,9 @@ class ReleaseReader:
     """Reads a release's pairs, and collects in `problems` what breaks a rule."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = release_in(folder)
+        if not (found := find_release(folder)):
+            raise InputError(f"{folder} is not a release: it has neither train.jsonl nor test.jsonl")
+        self.folder = found
         self.problems: list[str] = []
         self.manifest = self._manifest()
         self.pairs = list(self._with_qc([*self._train(), *self._test()]))
@@ -117,9 +119,7 @@ class ReleaseReader:
             yield pair
 
 
-def release_in(folder: Path) -> Path:
+def find_release(folder: Path) -> Path | None:
     """The folder itself, or the release inside it if it is a run's."""
-    for place in (folder, folder / "release"):
-        if (place / "train.jsonl").is_file() or (place / "test.jsonl").is_file():
-            return place
-    raise InputError(f"{folder} is not a release: it has neither train.jsonl nor test.jsonl")
+    places = folder, folder / "release"
+    return next((place for place in places if any((place / f"{s}.jsonl").is_file() for s in ("train", "test"))), None)

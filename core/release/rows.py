@@ -47,7 +47,7 @@ def train_row(case: Case, carried: dict[str, bool]) -> Json:
     return {
         "data_source": item.data_source,
         "ability": item.ability,
-        "prompt": [{"role": "user", "content": f"<image>\n{query(item.question, case.options)}"}],
+        "prompt": [{"role": "user", "content": f"<image>\n{query(item.question, case.shipped_options)}"}],
         "images": [{"image": world_a}],
         "teacher_images": [{"image": world_b}],
         "reward_model": {"style": "rule", "ground_truth": letter_a},
@@ -62,7 +62,7 @@ def test_rows(case: Case) -> list[Json]:
             "pair_id": f"p{case.number}",
             "member": member,
             "images": [image],
-            "query": query(case.task.question, case.options),
+            "query": query(case.task.question, case.shipped_options),
             "response": letter,
             "category": case.plan.category,
             "world_a_resolution": "matched",

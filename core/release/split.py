@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from crossworld.errors import InputError
 from crossworld.files import seed_of
 
+DEFAULT_TEST_SHARE = 0.2
 _DRAWS = 8  # orders in which whole groups are tried before any group is cut
 
 
@@ -35,16 +36,9 @@ def groups_of(count: int, links: Iterable[tuple[int, int]]) -> list[int]:
     return connected_components(graph, directed=False)[1].tolist()
 
 
-def around(members: Sequence[Member], test: Iterable[str]) -> Split:
-    """The split that has these pairs as its test."""
-    chosen = frozenset(test)
-    taken = {tie for member in members if member.key in chosen for tie in member.ties}
-    return Split(chosen, frozenset(m.key for m in members if m.key not in chosen and not taken.isdisjoint(m.ties)))
-
-
 def draw(members: Sequence[Member], size: int, seed: int, max_share: float = 1, cut: bool = True) -> Split:
     """`size` test pairs, stratified by category. Without `cut` it drops none, and may fall short."""
-    members = sorted(members, key=lambda member: seed_of(seed, member.key))
+    members = sorted(members, key=lambda member: (seed_of(seed, member.key), member.key))
     available = Counter(member.category for member in members)
     cap = int(max_share * size + 1e-9)
     if size > len(members):
@@ -63,7 +57,8 @@ def draw(members: Sequence[Member], size: int, seed: int, max_share: float = 1, 
             test = max(test, _whole_groups(groups[start:] + groups[:start], quotas, size, cap), key=len)
     if cut and len(test) < size:
         test = _cut_in(members, test, quotas, size, cap)
-    return around(members, (member.key for member in test))
+    chosen, taken = frozenset(member.key for member in test), {tie for member in test for tie in member.ties}
+    return Split(chosen, frozenset(m.key for m in members if m.key not in chosen and not taken.isdisjoint(m.ties)))
 
 
 def _quotas(available: Counter[str], size: int, cap: int) -> Counter[str]:
@@ -127,3 +122,26 @@ def _cut_in(members: Sequence[Member], test: list[Member], quotas: Counter[str],
                 for place in {place for tie in fresh for place in holders[tie]}:
                     heapq.heappush(queue, cost(place))
     return list(chosen.values())
+
+
+def draw_exactly(members: Sequence[Member], size: int, seed: int, max_share: float = 1) -> Split:
+    split = draw(members, size, seed, max_share)
+    if split.dropped and len(split.test) + len(split.dropped) == len(members):
+        fitting = len(draw(members, size, seed, max_share, cut=False).test)
+        raise InputError(
+            f"Cannot put {size} pairs in the test split: every other pair shares a photo or a question with "
+            f"them, so train would be empty. {fitting} would fit."
+        )
+    return split
+
+
+def draw_default(members: Sequence[Member], seed: int, max_share: float = 1) -> tuple[Split, list[str]]:
+    """A fifth, unless that would drop more pairs than it gains. Also what the user should know about it."""
+    size = round(DEFAULT_TEST_SHARE * len(members))
+    split, whole = (draw(members, size, seed, max_share, cut) for cut in (True, False))
+    if len(split.dropped) <= len(split.test) - len(whole.test):
+        return split, []
+    return whole, [
+        f"The test split has {len(whole.test)} pairs, not {size}: the others share photos or questions, and parting "
+        f"them would drop {len(split.dropped)}. To insist: crossworld regenerate-splits RUN --test-pairs {size}"
+    ]

@@ -9,18 +9,22 @@ from crossworld.geometry import CANVAS, JPEG_BLOCK
 from crossworld.parallel import threaded_map
 from crossworld.release.manifest import NAME, Manifest
 from crossworld.release.reader import Pair, ReleaseReader
+from crossworld.sources.inline import split_options
+from crossworld.text import question_key
 
 
 def validate(folder: Path) -> list[str]:
     """Every rule that the release breaks, each with its file and row."""
     reader = ReleaseReader(folder)
     problems = reader.problems
+    with_options = bool(reader.manifest and reader.manifest.settings.get("questions") == "question+options")
     seen_in: dict[str, Pair] = {}  # each image's content and each question, with the first pair that has it
     for pair, (found, digests) in zip(
         reader.pairs, threaded_map(lambda p: _images(reader.folder, p), reader.pairs), strict=True
     ):
         problems += [f"{pair.place}: {problem}" for problem in found]
-        question = pair.query.partition("Answer with the option")[0].strip()
+        asked, options = split_options(pair.query)
+        question = "\n".join(map(question_key, [asked, *sorted(options or ()) * with_options]))
         for kind, mark in (*(("an image", digest) for digest in digests), ("its question", question)):
             if (first := seen_in.setdefault(mark, pair)).split != pair.split:
                 problems.append(f"{pair.place}: {kind} is also in {first.place}")

@@ -38,7 +38,9 @@ def _rows(source: Source) -> Iterator[Row]:
         needs = "Rows need `image`, `question` and `answer`; docs/sources.md lists the formats."
         raise UnknownFormatError(f"{path}: format not recognised ({found if sample else 'it has no rows'}). {needs}")
     for number, (place, record) in enumerate(chain(sample, records), 1):
-        row = Row(id=f"{path.stem}-{number}", origin=f"{path.name}, {place}", carried={"data_source": path.stem})
+        row = Row(
+            id=f"{path.stem}-{number}", origin=f"{path.name}, {place}", source=path, carried={"data_source": path.stem}
+        )
         try:
             if isinstance(record, RowError):
                 raise record
@@ -69,7 +71,8 @@ def read_set(path: Path, images: Path | None = None) -> Iterator[Row]:
                 listed.update(row.all_images)
                 yield row
         except UnknownFormatError:  # a manifest or another side file
-            continue
+            if file.stem in ("train", "test") and file.stat().st_size:
+                raise
     for file in sorted(path.rglob("*")):
         if file.suffix.lower() in IMAGE_SUFFIXES and not file.name.startswith("._") and file not in listed:
             name = file.relative_to(path).as_posix()

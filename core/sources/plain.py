@@ -19,5 +19,6 @@ def read(record: dict[str, Any], row: Row, source: Source) -> None:
     row.answer = text_of(record.get("answer"), "answer")
     edited = text_of(record.get("edited_image"), "edited_image")
     row.edited_image = source.locate(record["edited_image"]) if edited else None
+    row.world = "A" if edited else None
     row.edited_answer = text_of(record.get("edited_answer"), "edited_answer")
     row.instruction = text_of(record.get("instruction"), "instruction") or None

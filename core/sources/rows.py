@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from crossworld.errors import InputError
 from crossworld.records import LETTERS, Item
@@ -48,7 +48,9 @@ class Row:
 
     id: str
     origin: str  # file and row
+    source: Path | None = None
     images: Sequence[Path] = ()
+    world: Literal["A", "B"] | None = None  # of `images`, where the format says
     other_images: Sequence[Path] = ()  # protected with the row, but no part of its item
     question: str = ""
     choices: Sequence[str] | None = None

@@ -1,0 +1,132 @@
+"""Comparing two sets of VQA rows for shared photos and shared questions."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from crossworld.filters.matcher import Evidence, Matcher, Photos
+from crossworld.records import Record
+from crossworld.settings import QuestionRule
+from crossworld.sources import Row
+from crossworld.text import question_key
+
+
+class Entry(Record):
+    """One image of one row, or a row that has none."""
+
+    id: str
+    image: str | None  # as the reader of a report would find it
+    row: str
+    world: Literal["A", "B"] | None = None
+    question: str = ""
+    options: Sequence[str] | None = None
+    path: Path | None = Field(None, exclude=True)
+    key: str = Field("", exclude=True)  # for the caller to know it again by
+
+
+class Finding(Record):
+    kind: Literal["image", "question"]
+    left: Entry
+    right: Entry
+    evidence: Evidence
+
+    def __str__(self) -> str:
+        return (
+            f"it is in {self.right.row}"
+            if self.kind == "question"
+            else f"it matches {self.right.row} ({self.evidence})"
+        )
+
+
+@dataclass
+class Side:
+    """A set that is compared. Its photos are fingerprinted when first needed, and once."""
+
+    name: str
+    entries: list[Entry]
+    matcher: Callable[[], Matcher]
+    problems: list[str] = field(default_factory=list)  # rows that could not be read
+
+    @classmethod
+    def of_rows(cls, name: str, rows: Iterable[Row], matcher: Callable[[], Matcher]) -> "Side":
+        side = cls(name, [], matcher)
+        for row in rows:
+            if row.problem:
+                side.problems.append(f"{row.origin}: {row.problem}")
+            paths: list[Path | None] = [*row.all_images] or [None]
+            worlds = [row.world] * len(row.images) + ["B"] * (len(row.all_images) - len(row.images)) or [None]
+            side.entries += [
+                Entry(
+                    id=row.id,
+                    image=path and str(path),
+                    row=row.origin,
+                    world=world,
+                    question=row.question,
+                    options=row.choices,
+                    path=path,
+                )
+                for path, world in zip(paths, worlds, strict=True)
+            ]
+        return side
+
+    @cached_property
+    def by_image(self) -> dict[Path, list[Entry]]:
+        found = defaultdict(list)
+        for entry in self.entries:
+            if entry.path:
+                found[entry.path].append(entry)
+        return found
+
+    @cached_property
+    def by_question(self) -> dict[str, dict[str | None, Entry]]:
+        """The first entry with each question and set of options."""
+        found: dict[str, dict[str | None, Entry]] = defaultdict(dict)
+        for entry in self.entries:
+            if key := question_key(entry.question):
+                found[key].setdefault(options_key(entry.options), entry)
+        return dict(found)
+
+    @cached_property
+    def photos(self) -> Photos:
+        return self.matcher().photos(list(self.by_image)) if self.by_image else Photos({}, {}, {})
+
+    @property
+    def unreadable(self) -> list[str]:
+        images = (f"{self.by_image[path][0].row}: {stop.detail}" for path, stop in self.photos.unreadable.items())
+        return [*self.problems, *images]
+
+
+def options_key(options: Sequence[str] | None) -> str | None:
+    return "\n".join(sorted({question_key(option) for option in options})) if options else None
+
+
+def shared_questions(left: Side, right: Side, rule: QuestionRule) -> Iterator[Finding]:
+    """One finding for each row on the left."""
+    seen = set()
+    for entry in left.entries:
+        if (entry.row, entry.key) in seen or not (twins := right.by_question.get(question_key(entry.question))):
+            continue
+        seen.add((entry.row, entry.key))
+        same = twins.get(options_key(entry.options)) if entry.options else None
+        # A row with no options might have been given any, so it counts under either rule.
+        twin = same or (twins.get(None) if rule != "question" and entry.options else next(iter(twins.values())))
+        if twin:
+            method = "question and options" if same else "question"
+            yield Finding(kind="question", left=entry, right=twin, evidence=Evidence(method=method))
+
+
+def shared_photos(left: Side, right: Side) -> tuple[list[Finding], list[Finding]]:
+    """The copies, and the near misses."""
+    copies, near_misses = list[Finding](), list[Finding]()
+    if left.by_image and right.by_image:
+        for match in left.matcher().search(left.photos, right.photos):
+            ours, theirs = left.by_image[match.left], right.by_image[match.right][0]
+            found = (Finding(kind="image", left=entry, right=theirs, evidence=match.evidence) for entry in ours)
+            copies += found if match.is_copy else []
+            near_misses += [] if match.is_copy else [next(found)]
+    return copies, near_misses

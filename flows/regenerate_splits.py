@@ -1,0 +1,54 @@
+"""Drawing train and test anew from a run's pairs. No editor and no verifier is called."""
+
+from pathlib import Path
+
+from crossworld.context import Context
+from crossworld.errors import InputError
+from crossworld.flows.funnel import Funnel
+from crossworld.flows.history import History
+from crossworld.flows.pool import Pool
+from crossworld.flows.publish import moved_to_test, publish, record_split
+from crossworld.release.manifest import Recipe
+from crossworld.release.split import draw_exactly
+from crossworld.run import Run
+from crossworld.settings import load_settings
+
+_LISTED = 10
+
+
+def regenerate_splits(
+    folder: Path,
+    test_pairs: int | None = None,
+    test_fraction: float | None = None,
+    seed: int = 0,
+    max_category_share: float | None = None,
+) -> Funnel:
+    check_request(run := Run(folder.resolve()), test_pairs, test_fraction)
+    with run.claim():
+        if not (recipe := Recipe.last_of(run.release)):
+            raise InputError(f"{folder} has no release yet. Run build-train into it first.")
+        state = run.checked_state()
+        settings = load_settings(profile="cpu", leakage=state.leakage, max_category_share=max_category_share)
+        context = Context(settings=settings, folder=run.folder, verifiers=(), protected=tuple(state.protected))
+        history, pool = History(run), Pool(run.cases(), context)
+        members = pool.members()
+        size = round(test_fraction * len(members)) if test_fraction is not None else test_pairs or 0
+        if test_fraction and not size:
+            raise InputError(f"A fraction of {test_fraction} of {len(members)} pairs is no pair. Ask for more.")
+        split = draw_exactly(members, size, seed, settings.max_category_share)
+        pool.divide(split, seed)
+        record_split(run, recipe)
+        recipe.split_seed = seed if pool.test else None
+        notes = [moved_to_test(pool, history), f"The earlier split is on record in {run.splits}"]
+        if dropped := [case.id for case in map(pool.place, run.cases()) if case.is_pair and case.stop]:
+            listed = ", ".join(dropped[:_LISTED]) + ", and others in the ledger" * (len(dropped) > _LISTED)
+            notes.append(f"{len(dropped):,} pairs bridge train and test, and are in neither: {listed}.")
+        return publish(run, run.ledger, pool, recipe, notes=notes)
+
+
+def check_request(run: Run, test_pairs: int | None, test_fraction: float | None) -> None:
+    if (test_pairs is None) == (test_fraction is None):
+        raise InputError("Give either --test-pairs or --test-fraction.")
+    if (test_pairs or 0) < 0 or not 0 <= (test_fraction or 0) <= 1:
+        raise InputError("--test-pairs must be 0 or more, and --test-fraction from 0 to 1.")
+    run.checked_state()
