@@ -1,10 +1,11 @@
 PYTHON ?= python3
+RELEASE ?= outputs/demo/release
 BIN := .venv/bin
 # A strict editable install links each file, so it is repeated when a folder gains or loses one.
 FOLDERS := $(shell find core gen filters flows -type d -not -name __pycache__)
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=strict
 
-.PHONY: install demo test lint format
+.PHONY: install demo test lint format check-verl
 
 install: .venv/.linked
 
@@ -32,4 +33,16 @@ format: install
 
 .venv/.linked: .venv/.installed $(FOLDERS)
 	$(INSTALL) --no-deps --editable .
+	touch $@
+
+# verl needs an older transformers, so it gets an environment of its own.
+check-verl: install .venv-verl/.installed
+	test -d $(RELEASE) || $(BIN)/crossworld demo
+	rm -rf .venv-verl/export
+	$(BIN)/crossworld export $(RELEASE) --format verl --out .venv-verl/export
+	.venv-verl/bin/python tests/verl_check.py $(RELEASE) .venv-verl/export
+
+.venv-verl/.installed:
+	$(PYTHON) -m venv .venv-verl
+	.venv-verl/bin/pip install --quiet verl==0.9.1 pillow
 	touch $@

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import harness
 import random_models
-from scipy.stats import binomtest
 
 from crossworld.flows.build_train import build_train
+from crossworld.scoring.cwpa import wilson
 from crossworld.settings import load_settings
 
 
@@ -43,7 +43,7 @@ def main():
             variant = {"editor": editor | {"fp8": fp8}, "windows": windows, "attempts": 1, "test_pairs": 0}
             funnel = build_train(load_settings(args.config, **flags, **variant))
             shutil.copytree(args.out / "reports", args.out / f"reports-{name}", dirs_exist_ok=True)
-            low, high = binomtest(funnel.kept, funnel.items).proportion_ci(method="wilson")
+            low, high = wilson(funnel.kept, funnel.items)
             share = f"{funnel.kept / funnel.items:.0%} ({low:.0%} to {high:.0%})"
             rows.append(
                 [

@@ -1,1 +1,33 @@
-"""Crossworld turns VQA items into verified counterfactual image pairs."""
+"""Crossworld turns VQA items into verified counterfactual image pairs. docs/python.md describes this API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crossworld.errors import CrossworldError
+    from crossworld.flows.api import audit, build
+    from crossworld.flows.regenerate_splits import regenerate_splits
+    from crossworld.release.exports import export
+    from crossworld.release.pairs import load_release
+    from crossworld.release.validate import validate
+    from crossworld.scoring import score
+
+__all__ = ["CrossworldError", "audit", "build", "export", "load_release", "regenerate_splits", "score", "validate"]
+
+# Each is imported when first used, so that importing one part of the package does not load them all.
+_HOMES = {
+    "CrossworldError": "errors",
+    "audit": "flows.api",
+    "build": "flows.api",
+    "export": "release.exports",
+    "load_release": "release.pairs",
+    "regenerate_splits": "flows.regenerate_splits",
+    "score": "scoring",
+    "validate": "release.validate",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crossworld' has no attribute {name!r}")
+    return getattr(import_module(f"crossworld.{_HOMES[name]}"), name)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, PrivateAttr
 from crossworld.models import Model
 from crossworld.reasons import Stop
 from crossworld.records import Case
-from crossworld.run import ProtectedSet
+from crossworld.run import ProtectedSet, Run
 from crossworld.settings import Settings
 from crossworld.store import Store
 
@@ -39,7 +39,7 @@ class Context(BaseModel):
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.folder / "store")
+        return Store(Run(self.folder).store)
 
     def remember(
         self,

@@ -1,6 +1,9 @@
 """Decoding photos, laying them on the canvas, and the one encoder that both worlds share."""
 
 import io
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -18,6 +21,8 @@ Floats = NDArray[np.floating]
 PADDING_GREY = 128
 JPEG_QUALITY = 95
 MAX_PIXELS = 150_000_000
+MAX_BYTES = 1_000_000_000
+MIN_SIDE = 32  # once the photo is no larger than the canvas
 # Pillow would otherwise hand files such as EPS to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "PPM")
 
@@ -27,12 +32,20 @@ def size_of(pixels: NDArray[np.generic]) -> Size:
 
 
 def read_bytes(path: Path) -> bytes:
+    _must_be_file(path)
     try:
-        if not path.is_file():
-            raise ImageError(f"{path}: no such image file")
         return path.read_bytes()
     except OSError as error:
         raise ImageError(f"{path}: {error.strerror}") from error
+
+
+def _must_be_file(path: Path) -> None:
+    try:
+        found = path.stat()
+    except OSError as error:
+        raise ImageError(f"{path}: no such image file") from error
+    if not stat.S_ISREG(found.st_mode) or found.st_size > MAX_BYTES:
+        raise ImageError(f"{path}: not a plain file of at most {MAX_BYTES:,} bytes")
 
 
 def load(path: Path, longest: int = CANVAS) -> Pixels:
@@ -44,17 +57,38 @@ def decode(data: bytes, path: Path | str, longest: int | None = CANVAS, at_least
 
     A large JPEG is decoded at a fraction of its size, as long as that leaves `at_least` pixels each way.
     """
-    try:
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise ImageError(f"{path}: {image.width}×{image.height} is over the limit of {MAX_PIXELS:,} pixels")
-            image.draft(None, (at_least, at_least))
-            pixels = _as_rgb(ImageOps.exif_transpose(image))
-    except Image.UnidentifiedImageError as error:
-        raise ImageError(f"{path}: not an image in a known format") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise ImageError(f"{path}: cannot be decoded ({error})") from error
+    with _opened(io.BytesIO(data), path) as image:
+        image.draft(None, (at_least, at_least))
+        pixels = _as_rgb(ImageOps.exif_transpose(image))
     return resize(pixels, fit(size_of(pixels), longest)) if longest and max(size_of(pixels)) > longest else pixels
+
+
+def check(image: Path | bytes, name: Path | str) -> None:
+    """Refuse what the header alone shows to be unusable."""
+    if isinstance(image, Path):
+        _must_be_file(image)
+    with _opened(image if isinstance(image, Path) else io.BytesIO(image), name) as opened:
+        check_size(Size(*opened.size), name)
+
+
+def check_size(size: Size, name: Path | str) -> None:
+    if min(fit(size, min(CANVAS, max(size)))) < MIN_SIDE:
+        raise ImageError(f"{name}: at {size.width}×{size.height} it is too small or too narrow to edit")
+
+
+@contextmanager
+def _opened(file: Path | io.BytesIO, name: Path | str) -> Iterator[Image.Image]:
+    try:
+        with Image.open(file, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except Image.DecompressionBombError:
+        raise ImageError(f"{name}: it is over the limit of {MAX_PIXELS:,} pixels") from None
+    except Image.UnidentifiedImageError as error:
+        raise ImageError(f"{name}: not an image in a known format") from error
+    except (OSError, ValueError, SyntaxError) as error:
+        raise ImageError(f"{name}: cannot be decoded ({error})") from error
 
 
 def _as_rgb(image: Image.Image) -> Pixels:

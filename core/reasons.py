@@ -18,6 +18,7 @@ class Reason(StrEnum):
     BAD_ROW = "bad_row", "the source row cannot be used"
     BAD_IMAGE = "bad_image", "an image is missing or cannot be decoded"
     MODEL_ERROR = "model_error", "a model gave no usable reply; the next run tries again"
+    UNSUITABLE = "unsuitable", "the row has no image or several, too many options, or is a rotated copy"
     DUPLICATE = "duplicate", "an earlier item has the same photo, question, options and supplied edit"
     LEAKED_QUESTION = "leaked_question", "the question occurs in a protected set"
     LEAKED_PHOTO = "leaked_photo", "the photo occurs in a protected set"

@@ -35,6 +35,7 @@ class Item(Record):
 
     image: Path
     question: str
+    bare_question: str | None = None  # where `question` opens with a hint
     choices: tuple[str, ...] | None = None
     answer: str
     edited_image: Path | None = None

@@ -14,14 +14,16 @@ from pydantic import BaseModel, ValidationError
 from crossworld import files
 from crossworld.errors import InputError, explain
 from crossworld.records import Case
-from crossworld.settings import Leakage
+from crossworld.settings import Column, Leakage
+from crossworld.sources.places import exists
 
 FORMAT_VERSION = 1
 
 
-class ProtectedSet(BaseModel, frozen=True):
+class ProtectedSet(BaseModel):
     path: Path
     images: Path | None = None
+    columns: dict[Column, str] = {}
 
 
 class RunState(BaseModel):
@@ -56,7 +58,7 @@ class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.release, self.ledger, self.reports = folder / "release", folder / "ledger.jsonl", folder / "reports"
-        self.splits = folder / "splits"
+        self.store, self.splits = folder / "store", folder / "splits"
         self.work = folder / ".work"  # scratch space of the command that holds the lock
         self.draft = self.work / "draft"  # the next release, ledger and reports, while they are written
         self._ready, self._state, self._lock = folder / ".ready", folder / "run.json", folder / ".lock"
@@ -70,7 +72,7 @@ class Run:
             raise InputError(f"{self._state}: {explain(error)}") from None
         if state.format_version > FORMAT_VERSION:
             raise InputError(f"{self.folder} has format version {state.format_version}; upgrade Crossworld to open it")
-        if gone := next((one.path for one in state.protected if not one.path.exists()), None):
+        if gone := next((one.path for one in state.protected if not exists(one.path)), None):
             raise InputError(f"This run protects {gone}, which is gone. Put it back, or change it in {self._state}.")
         return state
 

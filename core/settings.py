@@ -1,6 +1,7 @@
 """Settings: a profile's defaults, then a TOML file, then flags."""
 
 import ctypes
+import os
 import sys
 import tomllib
 from pathlib import Path
@@ -12,6 +13,18 @@ from crossworld.errors import InputError, explain
 
 Profile = Literal["cpu", "gpu"]
 QuestionRule = Literal["question", "question+options"]
+Column = Literal[
+    "id",
+    "image",
+    "question",
+    "hint",
+    "choices",
+    "answer",
+    "answer_index",
+    "edited_image",
+    "edited_answer",
+    "instruction",
+]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Paths = Annotated[tuple[Path, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)]
@@ -65,6 +78,7 @@ class Settings(Section):
     out: Path | None = None
     protect: Paths = ()
     images: Path | None = None
+    columns: dict[Column, str] = {}  # the sources' name for each of ours
     test_pairs: int | None = Field(None, ge=0)
     pairs: Count | None = None
     limit: Count | None = None
@@ -123,7 +137,10 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 def _anchored(layer: dict[str, Any], base: Path) -> dict[str, Any]:
     def path(value: Any) -> Any:
-        return (base / Path(value).expanduser()).resolve() if isinstance(value, str | Path) else value
+        if not isinstance(value, str | Path) or is_on_hub(Path(value)):
+            return value
+        # Not `resolve`: a file's images lie beside the link to it, as in the hub's cache.
+        return Path(os.path.normpath(base / Path(value).expanduser()))
 
     def model(value: Any) -> Any:
         table = {"model": str(value)} if isinstance(value, str | Path) else value
@@ -138,6 +155,10 @@ def _anchored(layer: dict[str, Any], base: Path) -> dict[str, Any]:
         value, anchor = given[name], anchors[name]
         given[name] = [anchor(entry) for entry in value] if isinstance(value, list | tuple) else anchor(value)
     return given
+
+
+def is_on_hub(path: Path) -> bool:
+    return path.parts[:1] == ("hf:",)
 
 
 def has_cuda() -> bool:

@@ -49,6 +49,9 @@ class Store:
             files.write(self.path(name), data)
         return name
 
+    def keep_source_image(self, data: bytes) -> Path:
+        return self.path(self.put(data, ".img"))
+
     def path(self, name: Blob | None) -> Path:
         assert name, "only steps after the one that makes an image ask for it"
         return self.root / "images" / name[:2] / name

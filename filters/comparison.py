@@ -58,20 +58,15 @@ class Side:
         for row in rows:
             if row.problem:
                 side.problems.append(f"{row.origin}: {row.problem}")
-            paths: list[Path | None] = [*row.all_images] or [None]
-            worlds = [row.world] * len(row.images) + ["B"] * (len(row.all_images) - len(row.images)) or [None]
-            side.entries += [
-                Entry(
-                    id=row.id,
-                    image=path and str(path),
-                    row=row.origin,
-                    world=world,
-                    question=row.question,
-                    options=row.choices,
-                    path=path,
+            worlds = [row.world] * len(row.images) + [row.world and "B"] * (len(row.all_images) - len(row.images))
+            shown: list[tuple[Path | None, object]] = list(zip(row.all_images, worlds, strict=True))
+            known = {"id": row.id, "row": row.origin, "question": row.question, "options": row.choices}
+            for path, world in shown or [(None, None)]:
+                side.entries.append(
+                    Entry.model_validate(known | {"image": path and str(path), "world": world, "path": path})
                 )
-                for path, world in zip(paths, worlds, strict=True)
-            ]
+            if row.hint:  # a release made of this row asks both in one
+                side.entries.append(side.entries[-1].model_copy(update={"question": row.full_question, "path": None}))
         return side
 
     @cached_property

@@ -13,7 +13,7 @@ from crossworld.models import resolve
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
 from crossworld.run import Run
-from crossworld.sources import read_set
+from crossworld.sources import Reading
 
 
 def matcher(context: Context) -> Matcher:
@@ -34,7 +34,10 @@ def worlds_of(case: Case, context: Context) -> Iterator[Entry]:
 
 def protected(context: Context) -> Side:
     """A row or an image that cannot be read stops the run, since what it holds would go unprotected."""
-    sets = [list(read_set(one.path, one.images)) for one in context.protected]
+    sets = [
+        list(Reading(one.images, one.columns, context.store.keep_source_image).set(one.path))
+        for one in context.protected
+    ]
     if empty := next((one for one, rows in zip(context.protected, sets, strict=True) if not rows), None):
         raise InputError(f"{empty.path}: a protected set must hold rows or images, and this holds none")
     side = Side.of_rows("protected sets", chain.from_iterable(sets), partial(context.once, matcher))
@@ -75,7 +78,13 @@ def is_apart_from_test(cases: Sequence[Case], context: Context) -> list[Verdict]
 
 def _entry(case: Case, **fields: object) -> Entry:
     options = case.options or case.task.choices
-    known = {"id": case.id, "image": None, "row": case.origin, "question": case.task.question, "options": options}
+    known = {
+        "id": case.id,
+        "image": None,
+        "row": case.origin,
+        "question": case.task.bare_question or case.task.question,
+        "options": options,
+    }
     return Entry.model_validate(known | {"key": case.content} | fields)
 
 

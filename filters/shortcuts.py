@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import NormalDist
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from crossworld.images import Floats, Pixels
 from crossworld.parallel import threaded_map
 from crossworld.records import LETTERS, Record
 from crossworld.release.split import groups_of
+from crossworld.scoring.cwpa import wilson
 from crossworld.store import Store
 from crossworld.text import normalise
 
@@ -84,7 +86,6 @@ def _probe(pairs: dict[tuple[str, ...], tuple[Path, Path]]) -> Shortcuts:
 
 def _cross_validate(clue: str, gaps: Floats, groups: np.ndarray) -> Probe:
     """A linear model learns, on other photos, which way B differs from A. Each photo then counts once."""
-    from scipy.stats import binomtest
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import GroupKFold
 
@@ -98,9 +99,7 @@ def _cross_validate(clue: str, gaps: Floats, groups: np.ndarray) -> Probe:
         )
     votes = np.sign(np.bincount(groups, np.sign(odds) * (np.abs(odds) > _UNDECIDED)))
     right, decided = int((votes > 0).sum()), int((votes != 0).sum())
-    rates = (
-        (right / decided, *binomtest(right, decided).proportion_ci(1 - 2 * _DOUBT, "wilson")) if decided else (0.5,) * 3
-    )
+    rates = (right / decided, *wilson(right, decided, NormalDist().inv_cdf(1 - _DOUBT))) if decided else (0.5,) * 3
     accuracy, low, high = (round(0.5 + (rate - 0.5) * decided / len(votes), 3) for rate in rates)
     return Probe(clue=clue, accuracy=accuracy, low=low, high=high, flagged=low > 0.5)
 
@@ -121,7 +120,7 @@ def _gaps(paths: tuple[Path, Path]) -> dict[str, Floats] | None:
 def _measures(data: bytes, world: Pixels, small: Pixels, changed: images.Mask) -> dict[str, list[float]]:
     with Image.open(io.BytesIO(data)) as header:
         tables = getattr(header, "quantization", {})
-        coding: list[float] = [header.format == name for name in ("JPEG", "PNG", "WEBP")] + [bool(header.getexif())]
+        coding: list[float] = [*(header.format == name for name in ("JPEG", "PNG", "WEBP")), bool(header.getexif())]
         coding += [sum(tables.get(0, ())) / 64, len(tables), getattr(header, "layer", [[0, 0]])[0][1]]
         size = header.size
     corners = (small[rows, columns] for rows in (np.s_[:4], np.s_[-4:]) for columns in (np.s_[:20], np.s_[-20:]))

@@ -1,6 +1,6 @@
 """The audit as a job of its own: any release's train against its test, and any set against any others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -10,29 +10,34 @@ from crossworld.filters.matcher import Matcher
 from crossworld.filters.shortcuts import WorldPair, find_shortcuts
 from crossworld.flows.audit_report import Audit
 from crossworld.models import resolve
+from crossworld.release.pairs import pairs_of
 from crossworld.release.reader import ReleaseReader, find_release
-from crossworld.settings import Leakage
-from crossworld.sources import Row, RowError, read_set
-from crossworld.sources.inline import split_options
+from crossworld.settings import Settings
+from crossworld.sources import Reading, Row, RowError
+from crossworld.sources.places import local
 from crossworld.store import Store
 
 
-def audit_leakage(
-    audited: Path, against: Sequence[Path], out: Path, leakage: Leakage, images: Path | None = None
-) -> Audit:
+def audit_leakage(settings: Settings) -> Audit:
+    """Audit `source` against `protect`, into `out`."""
+    [audited], against, out, leakage = settings.source, settings.protect, settings.out, settings.leakage
+    assert out
     store = Store(out / ".store")
     matcher = cache(lambda: Matcher(resolve("leakage.model", leakage.model), store))
 
     def rows_in(path: Path) -> list[Row]:
-        if not (rows := list(read_set(path, images))):
+        if not (rows := list(Reading(settings.images, settings.columns, store.keep_source_image).set(path))):
             raise InputError(f"{path} holds no rows and no images")
         return rows
 
     others = [Side.of_rows(path.name, rows_in(path), matcher) for path in against]
-    if release := find_release(audited):
+    if release := find_release(local(audited)):
         tables = [path for name in ("train", "test") if (path := release / f"{name}.jsonl").is_file()]
         sides = [Side.of_rows(path.stem, rows_in(path), matcher) for path in tables if path.stat().st_size]
-        pairs = list(_release_pairs(release))
+        pairs = [
+            WorldPair((p.image_a, p.image_b), (p.option(p.answer_a), p.option(p.answer_b)), p.options)
+            for p in pairs_of(ReleaseReader(release))
+        ]
     else:
         rows = rows_in(audited)
         sides, pairs = [Side.of_rows(audited.name, rows, matcher)], list(_supplied_pairs(rows))
@@ -48,13 +53,6 @@ def audit_leakage(
     audit.shortcuts = find_shortcuts(pairs, store)
     audit.write(out)
     return audit
-
-
-def _release_pairs(release: Path) -> Iterator[WorldPair]:
-    for pair in ReleaseReader(release).pairs:
-        options = split_options(pair.query)[1] or []
-        a, b = (dict(zip("ABCDE", options, strict=False)).get(letter or "") for letter in pair.answers)
-        yield WorldPair((release / pair.images[0], release / pair.images[1]), (a, b), options)
 
 
 def _supplied_pairs(rows: list[Row]) -> Iterator[WorldPair]:

@@ -19,12 +19,27 @@ app = typer.Typer(
 
 Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of settings. Flags override it.")]
 Images = Annotated[Path | None, Option(metavar="DIR", help="Where the images are, if not beside the source.")]
+Columns = Annotated[list[str] | None, Option("--column", metavar="OURS=THEIRS", help="Map a column. Repeatable.")]
+Release = Annotated[Path, Argument(help="A release, or a run's folder.")]
 _MODELS = "Models: each a hub name, a folder, or an OpenAI-compatible URL[#NAME]"
 
 
 class Profile(StrEnum):
     cpu = "cpu"
     gpu = "gpu"
+
+
+class Form(StrEnum):
+    verl = "verl"
+    datasets = "datasets"
+    vlmevalkit = "vlmevalkit"
+    vl_rewardbench = "vl-rewardbench"
+
+
+def _mapping(columns: list[str] | None) -> dict[str, str]:
+    if not all("=" in column for column in columns or ()):
+        raise typer.BadParameter("write it as OURS=THEIRS, such as question=prompt_text", param_hint="--column")
+    return dict(column.split("=", 1) for column in columns or ())
 
 
 def _model(help: str, *names: str) -> Any:
@@ -37,6 +52,8 @@ def _errors_exit_2() -> Iterator[None]:
 
     try:
         yield
+    except BrokenPipeError:  # piped into head
+        raise
     except (CrossworldError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from None
@@ -87,6 +104,7 @@ def build_train(
     config: Config = None,
     seed: Annotated[int | None, Option(help="For option orders, edits and the split. By default 0.")] = None,
     drop_earlier: Annotated[bool, Option("--drop-earlier", help="Let go of train pairs not reached now.")] = False,
+    columns: Columns = None,
     planner: Annotated[str | None, _model("Plans each edit.")] = None,
     editor: Annotated[str | None, _model("Makes each edit.")] = None,
     verifiers: Annotated[list[str] | None, _model("Confirms the flip. Give two or more.", "--verifier")] = None,
@@ -94,6 +112,7 @@ def build_train(
 ) -> None:
     """Build a verified CWBench release from VQA items. Exits 1 if any item ended in an error."""
     flags = {name: _text(value) for name, value in locals().items() if value is not None and value is not False}
+    flags["columns"] = _mapping(columns)
     with _errors_exit_2():
         from crossworld.flows.intake import check_inputs
         from crossworld.settings import load_settings
@@ -122,19 +141,22 @@ def regenerate_splits(
 
 @app.command()
 def audit_leakage(
-    audited: Annotated[
-        Path, Argument(metavar="SET", exists=True, help="A release, a source file or a folder of images.")
-    ],
+    audited: Annotated[Path, Argument(metavar="SET", help="A release, a source file or a folder of images.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where leakage.json and leakage.html go.")],
-    against: Annotated[list[Path] | None, Option(metavar="SET", exists=True, help="Another set. Repeatable.")] = None,
+    against: Annotated[list[Path] | None, Option(metavar="SET", help="Another set. Repeatable.")] = None,
     images: Images = None,
     config: Config = None,
+    columns: Columns = None,
 ) -> None:
     """Look for shared photos and questions, and for shortcuts. Exits 1 on a leak, or if anything cannot be read."""
-    flows = _flows()
+    from crossworld.sources.places import must_exist
+
     with _errors_exit_2():
+        for path in (audited, *(against or ())):
+            must_exist(path)
+        flows = _flows()
         try:
-            audit = flows.audit_leakage(*map(_text, (audited, against, out, images, config)))
+            audit = flows.audit_leakage(*map(_text, (audited, against, out, images, config)), _mapping(columns))
         except flows.AuditFailedError as failure:
             audit = failure.audit
     typer.echo("\n".join([*audit.lines, f"Report: {out / 'leakage.html'}"]))
@@ -142,7 +164,55 @@ def audit_leakage(
 
 
 @app.command()
-def validate(release: Annotated[Path, Argument(help="A release, or a run's folder.")]) -> None:
+def inspect(
+    source: Annotated[Path, Argument(help="A file of VQA items, a folder of them, or hf://datasets/OWNER/NAME.")],
+    images: Images = None,
+    jsonl: Annotated[bool, Option("--jsonl", help="Print every item, in the plain format.")] = False,
+    limit: Annotated[int | None, Option(min=1, help="Read only this many rows.")] = None,
+    columns: Columns = None,
+    config: Config = None,
+) -> None:
+    """Show what a source is understood to hold, and each row that cannot be used."""
+    from crossworld.flows import inspection
+    from crossworld.settings import load_settings
+
+    with _errors_exit_2():
+        found = inspection.items_in(
+            load_settings(config, profile="cpu", source=source, images=images, limit=limit, columns=_mapping(columns))
+        )
+        (inspection.print_jsonl if jsonl else inspection.print_summary)(found)
+
+
+@app.command()
+def export(
+    release: Release,
+    form: Annotated[Form, Option("--format", help="The tool that is to read it.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+) -> None:
+    """Write a release in the form that another tool reads."""
+    from crossworld.release.exports import export
+
+    with _errors_exit_2():
+        typer.echo("\n".join(map(str, export(release, form, out))))
+
+
+@app.command()
+def score(
+    release: Release,
+    predictions: Annotated[Path, Option(metavar="FILE", help="A row per member, with model_answer.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Score a model's replies to a test split: accuracy on each world, CWPA and CWFR."""
+    from crossworld.flows.display import print_score
+    from crossworld.scoring import score
+
+    with _errors_exit_2():
+        result = score(release, predictions)
+    typer.echo(result.model_dump_json(indent=2)) if as_json else print_score(result)
+
+
+@app.command()
+def validate(release: Release) -> None:
     """Check a release against every rule of the format. Exits 1 if it breaks one."""
     from crossworld.release.validate import validate
 

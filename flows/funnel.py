@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from crossworld.reasons import Reason
 from crossworld.records import Case
+from crossworld.scoring.cwpa import wilson
 
 _SHOWN_ERRORS = 5
 
@@ -68,12 +69,7 @@ class Funnel(BaseModel):
 
     def look_ahead(self, source_size: int) -> Forecast | None:
         if 0 < self.items < source_size:
-            from scipy.stats import binomtest
-
-            rest, (low, high) = (
-                source_size - self.items,
-                binomtest(self.kept, self.items).proportion_ci(method="wilson"),
-            )
+            rest, (low, high) = source_size - self.items, wilson(self.kept, self.items)
             pairs, low, high = (self.kept + round(rest * rate) for rate in (self.kept / self.items, low, high))
             hours = self.seconds / self.items * source_size / 3600
             return Forecast(items=source_size, pairs=pairs, low=low, high=high, hours=hours)

@@ -14,12 +14,12 @@ from crossworld.run import Run
 class _Line:
     number: int
     place: Hashable  # its source and id
-    content: str | None  # none for an error, which says nothing about the item
+    content: str | None  # none for an error, which says nothing about the item, or for a row that is no item
     is_pair: bool
 
     @classmethod
     def of(cls, case: Case) -> "_Line":
-        content = None if case.outcome == "error" else case.content
+        content = None if case.outcome == "error" or not case.item else case.content
         return cls(case.number, (case.source, case.id), content, case.is_pair)
 
 

@@ -1,7 +1,7 @@
 """The read step: source rows become numbered cases, a shard at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, count, islice
 from pathlib import Path
 
@@ -14,19 +14,19 @@ from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
 from crossworld.run import Run, read_cases, write_cases
 from crossworld.settings import Settings
-from crossworld.sources import Row, RowError, read_source
+from crossworld.sources import Reading, Row, RowError, UnsuitableError
+from crossworld.sources.places import must_exist
+from crossworld.store import Store
 
 
 def check_inputs(settings: Settings) -> Path:
     """The mistakes that show at a glance. Returns the run's folder."""
     if not (settings.source and settings.out):
         raise InputError("build-train needs a source and --out.")
-    if missing := next((path for path in (*settings.protect, settings.images) if path and not path.exists()), None):
-        raise InputError(f"{missing}: no such file or folder")
+    for path in filter(None, (*settings.source, *settings.protect, settings.images)):
+        must_exist(path)
     if settings.pairs and (settings.test_pairs or 0) > settings.pairs:
         raise InputError(f"--test-pairs {settings.test_pairs} is more than --pairs {settings.pairs}.")
-    for source in settings.source:
-        next(read_source(source, settings.images), None)
     return settings.out
 
 
@@ -43,7 +43,9 @@ class Intake:
 
     def shards(self, history: History) -> Iterator[Path]:
         """Each shard is made once the one before it is done, so that `pairs` can stop the work."""
-        cases = threaded_map(lambda numbered: _case(*numbered), zip(count(1), self._rows()))
+        cases = threaded_map(
+            lambda numbered: _case(*numbered), zip(count(1), self._rows(Store(self.run.store).keep_source_image))
+        )
         done = kept = 0
         while batch := [self._admit(case, history) for case in islice(cases, self._next_size(done, kept))]:
             self._shards.append(shard := self.run.work / f"shard-{len(self._shards) + 1}.jsonl")
@@ -65,11 +67,13 @@ class Intake:
         """The number of rows in the sources, whatever the limit."""
         return sum(1 for _ in self._all_rows()) if self.size == self.settings.limit else self.size
 
-    def _all_rows(self) -> Iterator[Row]:
-        return chain.from_iterable(read_source(path, self.settings.images) for path in self.settings.source)
+    def _all_rows(self, keep: Callable[[bytes], Path] | None = None) -> Iterator[Row]:
+        return chain.from_iterable(
+            map(Reading(self.settings.images, self.settings.columns, keep).source, self.settings.source)
+        )
 
-    def _rows(self) -> Iterator[Row]:
-        return islice(self._all_rows(), self.settings.limit)
+    def _rows(self, keep: Callable[[bytes], Path] | None = None) -> Iterator[Row]:
+        return islice(self._all_rows(keep), self.settings.limit)
 
     def _next_size(self, done: int, kept: int) -> int:
         if not self.settings.pairs:
@@ -92,6 +96,6 @@ def _case(number: int, row: Row) -> Case:
         case.photo = files.digest(images.read_bytes(case.item.image))
         case.supplied = files.digest(images.read_bytes(row.edited_image)) if row.edited_image else None
     except (RowError, ImageError) as error:
-        reason = Reason.BAD_ROW if isinstance(error, RowError) else Reason.BAD_IMAGE
+        reason = {UnsuitableError: Reason.UNSUITABLE, ImageError: Reason.BAD_IMAGE}.get(type(error), Reason.BAD_ROW)
         case.stop = Stop(reason=reason, detail=f"{row.origin}: {error}")
     return case

@@ -7,10 +7,9 @@ from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
-from crossworld.flows import audit_leakage as auditing
+from crossworld.flows import api, shards, steps
 from crossworld.flows import build_train as building
 from crossworld.flows import regenerate_splits as regenerating
-from crossworld.flows import shards, steps
 from crossworld.flows.audit_report import Audit
 from crossworld.flows.demo import DEMO_OUT, demo_flags
 from crossworld.flows.funnel import Funnel
@@ -47,6 +46,7 @@ def build_train(
     verifiers: list[str] | None = None,
     judge: str | None = None,
     drop_earlier: bool | None = None,
+    columns: dict[str, str] | None = None,
 ) -> Funnel:
     """Turn VQA items into a verified CWBench release. With no source, here or in the config, build the demo."""
     flags = {name: value for name, value in locals().items() if value is not None and name != "config"}
@@ -68,7 +68,7 @@ def regenerate_splits(
     """Draw train and test anew from a run's pairs: by default a fifth for test."""
     if test_pairs is None and test_fraction is None:
         test_fraction = DEFAULT_TEST_SHARE
-    funnel = regenerating.regenerate_splits(Path(run), test_pairs, test_fraction, seed, max_category_share)
+    funnel = regenerating.regenerate_splits(run, test_pairs, test_fraction, seed, max_category_share)
     return _with_artifact(funnel, "regenerate-splits")
 
 
@@ -79,10 +79,10 @@ def audit_leakage(
     out: str = "outputs/audit",
     images: str | None = None,
     config: str | None = None,
+    columns: dict[str, str] | None = None,
 ) -> Audit:
     """Look for shared photos and questions, and for shortcuts. The flow run fails if the audit does."""
-    settings = load_settings(Path(config) if config else None, profile="cpu", protect=against or [], images=images)
-    audit = auditing.audit_leakage(Path(set), settings.protect, Path(out), settings.leakage, settings.images)
+    audit = api.audit(set, out, against or (), config, images=images, columns=columns)
     lines = [f"{_plain(line)}\n" for line in (*audit.lines, f"The report is {Path(out).resolve() / 'leakage.html'}")]
     create_markdown_artifact("\n".join(lines), key="audit-leakage-summary", description=audit.verdict)
     if not audit.passed:

@@ -25,7 +25,9 @@ LONG_JOB = 1000  # items, from which on compiling the editor saves more time tha
 
 def prepare(settings: Settings, run: Run, to_edit: int) -> Context:
     state = run.checked_state()
-    given = {path: ProtectedSet(path=path, images=settings.images) for path in settings.protect}
+    given = {
+        path: ProtectedSet(path=path, images=settings.images, columns=settings.columns) for path in settings.protect
+    }
     state.leakage = settings.leakage
     state.protected = list(({one.path: one for one in state.protected} | given).values())
 

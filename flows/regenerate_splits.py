@@ -17,13 +17,13 @@ _LISTED = 10
 
 
 def regenerate_splits(
-    folder: Path,
+    folder: Path | str,
     test_pairs: int | None = None,
     test_fraction: float | None = None,
     seed: int = 0,
     max_category_share: float | None = None,
 ) -> Funnel:
-    check_request(run := Run(folder.resolve()), test_pairs, test_fraction)
+    check_request(run := Run(Path(folder).absolute()), test_pairs, test_fraction)
     with run.claim():
         if not (recipe := Recipe.last_of(run.release)):
             raise InputError(f"{folder} has no release yet. Run build-train into it first.")

@@ -17,7 +17,6 @@ from crossworld.reasons import Reason, Stop
 from crossworld.records import Case, Change
 from crossworld.store import Blob
 
-MIN_SIDE = 32
 _CANVAS_VERSION = 1  # part of the store's keys: raise it when `images` would decode, pad or encode otherwise
 
 
@@ -25,8 +24,7 @@ def lay_world_a(cases: Sequence[Case], context: Context) -> list[Stop | None]:
     def lay(case: Case) -> tuple[Blob, Size] | Stop:
         try:
             photo = images.load(case.task.image)
-            if min(size := images.size_of(photo)) < MIN_SIDE:
-                raise ImageError(f"{case.task.image}: at {size.width}×{size.height}, a side is under {MIN_SIDE} pixels")
+            images.check_size(size := images.size_of(photo), case.task.image)
         except ImageError as error:
             return Stop(reason=Reason.BAD_IMAGE, detail=f"{case.origin}: {error}")
         return context.store.put(images.to_jpeg(images.to_canvas(photo)), ".jpg"), size

@@ -5,13 +5,12 @@ import pytest
 import scenes
 from scenes import item, write_rows
 
+import crossworld
 from crossworld import images
 from crossworld.answers import query
 from crossworld.errors import InputError
 from crossworld.filters.shortcuts import WorldPair, find_shortcuts
-from crossworld.flows.audit_leakage import audit_leakage
 from crossworld.geometry import Size
-from crossworld.settings import Leakage
 from crossworld.store import Store
 
 OPTIONS = ["red", "blue"]
@@ -55,7 +54,7 @@ def published(tmp_path):
 
 
 def audit(tmp_path, audited, *against, **leakage):
-    return audit_leakage(audited, against, tmp_path / "audit", Leakage(**leakage))
+    return crossworld.audit(audited, tmp_path / "audit", against, leakage=leakage)
 
 
 def test_the_two_worlds_of_one_pair_are_no_finding(published, tmp_path):

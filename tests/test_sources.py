@@ -7,9 +7,10 @@ from scenes import write_rows
 
 from crossworld.answers import query
 from crossworld.errors import InputError
-from crossworld.sources import RowError, read_source
+from crossworld.sources import Reading, RowError
 from crossworld.sources.inline import split_options
 
+read_source = Reading().source
 ROW = {"id": "007", "image": "a.jpg", "question": "What is it?", "choices": ["cat", "None", "dog"], "answer": "dog"}
 
 
@@ -40,7 +41,7 @@ def test_an_answer_is_the_options_text_however_it_was_given(tmp_path, fields, an
         ({"answer": "cow"}, "neither the text nor the letter"),
         ({"choices": ["B", "A"], "answer": "A"}, "both an option's text and the letter"),
         ({"choices": list("uvwxyz"), "answer": "u"}, "6 different options"),
-        ({"choices": {"a": 1}}, "must be a list"),
+        ({"choices": {"x": 1}}, "must be a list"),
         ({"image": ["a.jpg", "b.jpg"]}, "2 images"),
         ({"image": "http://127.0.0.1/a.jpg"}, "is a URL"),
         ({"question": " "}, "no question"),

@@ -4,8 +4,8 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
-from typing import TypeVar
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -19,7 +19,10 @@ Row = TypeVar("Row", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Pair:
+class Listed:
+    """A pair as the release's files list it."""
+
+    id: str
     split: str
     place: str  # file and line
     number: int | None
@@ -27,6 +30,8 @@ class Pair:
     images: tuple[str, str]
     answers: tuple[str, str | None]  # a published train row does not hold world B's
     on_canvas: tuple[bool, bool]  # which worlds must be 1024×1024
+    category: str | None
+    source_id: str | None
     region: Box | None = None
 
 
@@ -38,8 +43,15 @@ class ReleaseReader:
             raise InputError(f"{folder} is not a release: it has neither train.jsonl nor test.jsonl")
         self.folder = found
         self.problems: list[str] = []
+        self.question_ids: dict[str, tuple[str, str]] = {}  # to pair id and member
         self.manifest = self._manifest()
         self.pairs = list(self._with_qc([*self._train(), *self._test()]))
+
+    def sound(self) -> Self:
+        """For those who use the pairs: none may be missing or misread."""
+        if self.problems:
+            raise InputError(f"{self.folder}: {self.problems[0]}. `crossworld validate` lists all its problems.")
+        return self
 
     def _rows(self, name: str, shape: type[Row], uniform: bool = False) -> Iterator[tuple[str, Row]]:
         if not (path := self.folder / name).is_file():
@@ -73,22 +85,33 @@ class ReleaseReader:
             )
         return manifest
 
-    def _train(self) -> Iterator[Pair]:
+    def _train(self) -> Iterator[Listed]:
         for count, (place, row) in enumerate(self._rows("train.jsonl", TrainRow, uniform=True)):
             number = count if row.extra_info.psr_ordinal is None else row.extra_info.psr_ordinal
             names = row.images[0].image, row.teacher_images[0].image
             if PurePosixPath(names[1]).name != f"idx{number}_edited.jpg":
                 self.problems.append(f"{place}: CWAD would take idx{number}_edited.jpg for world B, not {names[1]}")
             answers = row.reward_model.ground_truth, row.extra_info.world_b_answer
-            yield Pair("train", place, number, row.query, names, answers, (bool(self.manifest), True))
+            yield Listed(
+                f"p{number}",
+                "train",
+                place,
+                number,
+                row.query,
+                names,
+                answers,
+                (bool(self.manifest), True),
+                row.extra_info.category,
+                _text(row.extra_info.source_id),
+            )
 
-    def _test(self) -> Iterator[Pair]:
+    def _test(self) -> Iterator[Listed]:
         members = defaultdict(list)
-        question_ids: set[object] = set()
         for place, row in self._rows("test.jsonl", TestRow):
-            if (self.manifest and not row.question_id) or (row.question_id and row.question_id in question_ids):
+            if (self.manifest and not row.question_id) or str(row.question_id) in self.question_ids:
                 self.problems.append(f"{place}: question_id {row.question_id!r} is missing or not unique")
-            question_ids.add(row.question_id)
+            if row.question_id:
+                self.question_ids[str(row.question_id)] = str(row.pair_id), row.member
             members[row.pair_id].append((row, place))
         for pair_id, found in members.items():
             place, rows = found[0][1], sorted((row for row, _ in found), key=lambda row: row.member)
@@ -100,12 +123,26 @@ class ReleaseReader:
                 self.problems.append(f"{place}: the members of {pair_id!r} must share a query and differ in response")
             matched = a.world_a_resolution == "matched"
             number = a.source_idx if self.manifest else None  # elsewhere it is no pair's number
-            yield Pair("test", place, number, a.query, (*a.images, *b.images), (a.response, b.response), (matched,) * 2)
+            yield Listed(
+                str(pair_id),
+                "test",
+                place,
+                number,
+                a.query,
+                (*a.images, *b.images),
+                (a.response, b.response),
+                (matched,) * 2,
+                a.category,
+                _text(a.source_id),
+            )
 
-    def _with_qc(self, pairs: list[Pair]) -> Iterator[Pair]:
+    def _with_qc(self, pairs: list[Listed]) -> Iterator[Listed]:
         qc = {row.idx: row for _, row in self._rows("qc.jsonl", QcRow)}
         seen: set[int] = set()
         for pair in pairs:
+            if outside := next((name for name in pair.images if not is_inside(name)), None):
+                self.problems.append(f"{pair.place}: {outside} must be a path inside the release")
+                continue
             if pair.number is not None:
                 if pair.number in seen:
                     self.problems.append(f"{pair.place}: an earlier pair also has the number {pair.number}")
@@ -117,6 +154,15 @@ class ReleaseReader:
                 elif self.manifest:
                     self.problems.append(f"{pair.place}: qc.jsonl has no row with idx {pair.number}")
             yield pair
+
+
+def is_inside(name: str) -> bool:
+    path = PureWindowsPath(name)
+    return not path.anchor and ".." not in path.parts
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
 
 
 def find_release(folder: Path) -> Path | None:

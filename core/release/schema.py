@@ -44,6 +44,7 @@ class ExtraInfo(Strict):
     psr_ordinal: int | None = None
     world_b_answer: Letter | None = None
     category: Category | None = None
+    source_id: str | int | None = None
 
 
 class TrainRow(Strict):
@@ -79,6 +80,7 @@ class TestRow(Strict):
     category: Category
     world_a_resolution: str
     source_idx: int | None = None
+    source_id: str | int | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

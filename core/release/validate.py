@@ -1,24 +1,24 @@
 """Checking a release against every rule of the format."""
 
 from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from crossworld import files, images
 from crossworld.errors import ImageError
 from crossworld.geometry import CANVAS, JPEG_BLOCK
 from crossworld.parallel import threaded_map
 from crossworld.release.manifest import NAME, Manifest
-from crossworld.release.reader import Pair, ReleaseReader
+from crossworld.release.reader import Listed, ReleaseReader, is_inside
 from crossworld.sources.inline import split_options
 from crossworld.text import question_key
 
 
-def validate(folder: Path) -> list[str]:
+def validate(folder: Path | str) -> list[str]:
     """Every rule that the release breaks, each with its file and row."""
-    reader = ReleaseReader(folder)
+    reader = ReleaseReader(Path(folder))
     problems = reader.problems
     with_options = bool(reader.manifest and reader.manifest.settings.get("questions") == "question+options")
-    seen_in: dict[str, Pair] = {}  # each image's content and each question, with the first pair that has it
+    seen_in: dict[str, Listed] = {}  # each image's content and each question, with the first pair that has it
     for pair, (found, digests) in zip(
         reader.pairs, threaded_map(lambda p: _images(reader.folder, p), reader.pairs), strict=True
     ):
@@ -33,15 +33,8 @@ def validate(folder: Path) -> list[str]:
     return problems
 
 
-def _is_inside(name: str) -> bool:
-    path = PureWindowsPath(name)
-    return not path.anchor and ".." not in path.parts
-
-
-def _images(folder: Path, pair: Pair) -> tuple[list[str], list[str]]:
+def _images(folder: Path, pair: Listed) -> tuple[list[str], list[str]]:
     """The problems with a pair's images, and the hashes of their files."""
-    if outside := [name for name in pair.images if not _is_inside(name)]:
-        return [f"{name} must be a path inside the release" for name in outside], []
     try:
         data = [images.read_bytes(folder / name) for name in pair.images]
         a, b = worlds = [images.decode(one, name, 2 * CANVAS) for one, name in zip(data, pair.images, strict=True)]
@@ -61,11 +54,11 @@ def _images(folder: Path, pair: Pair) -> tuple[list[str], list[str]]:
     return problems, [files.digest(one) for one in data]
 
 
-def _against_manifest(folder: Path, manifest: Manifest, pairs: list[Pair]) -> Iterator[str]:
+def _against_manifest(folder: Path, manifest: Manifest, pairs: list[Listed]) -> Iterator[str]:
     def problem(name: str) -> str | None:
         if name not in manifest.files:
             return f"{name}: not listed in {NAME}"
-        if not (_is_inside(name) and (folder / name).is_file()):
+        if not (is_inside(name) and (folder / name).is_file()):
             return f"{name}: listed in {NAME}, but missing"
         return None if files.checksum(folder / name) == manifest.files[name] else f"{name}: its checksum has changed"
 

@@ -18,7 +18,12 @@ from crossworld.release.manifest import NAME, Manifest, Recipe
 from crossworld.store import Store
 
 _COCO = "the photos are from COCO and keep their own Flickr licences"
-_TERMS = {"aokvqa": f"A-OKVQA (Schwenk et al. 2022); {_COCO}"}
+_TERMS = {
+    "aokvqa": f"A-OKVQA (Schwenk et al. 2022); {_COCO}",
+    "vqav2": f"VQAv2 (Goyal et al. 2017); {_COCO}",
+    "okvqa": f"OK-VQA (Marino et al. 2019); {_COCO}",
+    "gqa": "GQA (Hudson and Manning 2019); the photos are from COCO and Flickr and keep their own licences",
+}
 
 
 def write_release(folder: Path, pairs: Callable[[], Iterable[Case]], recipe: Recipe, store: Store) -> None:

@@ -1,24 +1,22 @@
 """A-OKVQA as its authors publish it."""
 
-from typing import Any
-
-from crossworld.sources.rows import Row, RowError, Source, option_at, text_of, texts_of
-
-NAME = "A-OKVQA"
+from crossworld.sources.cells import Record, text_of, texts_of
+from crossworld.sources.reader import Reader
+from crossworld.sources.rows import Row
 
 
-def recognises(record: dict[str, Any]) -> bool:
-    return {"question_id", "image_id", "choices"} <= record.keys()
+class AOkVqa(Reader):
+    name = "A-OKVQA"
 
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return {"question_id", "image_id", "choices"} <= record.keys() and "image" not in record
 
-def read(record: dict[str, Any], row: Row, source: Source) -> None:
-    row.id = text_of(record.get("question_id"), "question_id") or row.id
-    if not (photo := text_of(record.get("image_id"), "image_id")).isdecimal():
-        raise RowError(f"`image_id` {photo!r} is not a number")
-    split = text_of(record.get("split"), "split") or source.path.stem.rpartition("_")[2]
-    row.images = [source.locate(f"{photo:0>12}.jpg", f"{split}2017")]
-    row.question = text_of(record.get("question"), "question")
-    row.choices = texts_of(record.get("choices"), "choices")
-    if record.get("correct_choice_idx") is not None:  # the test split has no answers
-        row.answer = option_at(row.choices, record["correct_choice_idx"], "correct_choice_idx")
-    row.carried["data_source"] = "aokvqa"
+    def read(self, record: Record, row: Row) -> None:
+        row.id = text_of(record["question_id"], "question_id")
+        split = text_of(record.get("split"), "split") or self.source.path.stem.rpartition("_")[2]
+        row.images = [self.source.locate(f"{text_of(record['image_id'], 'image_id'):0>12}.jpg", f"{split}2017")]
+        row.choices = texts_of(record["choices"], "choices")
+        row.set_question(record["question"], "question")
+        row.set_answer_index(record.get("correct_choice_idx"), "correct_choice_idx")
+        row.carried["data_source"] = "aokvqa"

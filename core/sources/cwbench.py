@@ -1,19 +1,20 @@
 """The rows of a CWBench test split, each a question about one world."""
 
-from typing import Any
-
-from crossworld.sources.rows import Row, Source, text_of
-
-NAME = "CWBench test split"
+from crossworld.sources.cells import Record, text_of
+from crossworld.sources.reader import Reader
+from crossworld.sources.rows import Row
 
 
-def recognises(record: dict[str, Any]) -> bool:
-    return {"images", "query"} <= record.keys()
+class CwBenchTest(Reader):
+    name = "CWBench test split"
 
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return {"images", "query", "pair_id"} <= record.keys()
 
-def read(record: dict[str, Any], row: Row, source: Source) -> None:
-    row.id = text_of(record.get("question_id"), "question_id") or row.id
-    row.world = record["member"] if record.get("member") in ("A", "B") else None
-    row.images = source.locate_all(record.get("images"))
-    row.set_question(record.get("query"), "query")
-    row.answer = text_of(record.get("response"), "response")
+    def read(self, record: Record, row: Row) -> None:
+        row.world = record["member"] if record.get("member") in ("A", "B") else None
+        row.id = text_of(record.get("question_id"), "question_id") or f"{record['pair_id']}_{row.world}"
+        row.images = self.source.pictures(record["images"], row)
+        row.set_question(record["query"], "query")
+        row.set_answer(record.get("response"), "response", is_letter=True)

@@ -1,22 +1,47 @@
-"""verl's rows, which are also the rows of a CWBench train split."""
+"""verl's rows, which are also those of RP-OPSD and of a CWBench train split."""
 
-from typing import Any
+import re
 
-from crossworld.sources.rows import Row, Source, text_of
+from pydantic_core import to_jsonable_python
 
-NAME = "verl"
+from crossworld.sources.cells import Record, first_of, text_of
+from crossworld.sources.reader import Reader
+from crossworld.sources.rows import Row
+
+_CWBENCH_FIELDS = {"world_b_answer", "dataset4_source_index"}
 
 
-def recognises(record: dict[str, Any]) -> bool:
-    return {"images", "prompt"} <= record.keys()
+class Verl(Reader):
+    name = "verl"
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return "images" in record and isinstance(record.get("prompt"), list)
+
+    def read(self, record: Record, row: Row) -> None:
+        extra = record.get("extra_info") or {}
+        row.id = text_of(first_of(extra, "source_id", "id", "question_id", "index"), "id") or row.id
+        row.images = self.source.pictures(record["images"], row)
+        if teacher := self.source.pictures(record.get("teacher_images"), row):
+            entry = record["teacher_images"][0]
+            name = entry.get("image") or entry.get("path") if isinstance(entry, dict) else entry
+            if _CWBENCH_FIELDS & extra.keys() or re.search(r"_edited\.\w+$", str(name)[-99:]):
+                row.world, row.other_images = "A", teacher
+            else:  # RP-OPSD, where the student gets a half-size copy of the teacher's photo
+                row.images, row.other_images = teacher, row.images
+        content = [turn["content"] for turn in record["prompt"] if turn["role"] == "user"][-1]
+        parts = [content] if isinstance(content, str) else [part.get("text") or "" for part in content]
+        row.set_question("\n".join(parts), "prompt")
+        row.set_answer((record.get("reward_model") or {}).get("ground_truth"), "ground_truth", is_letter=True)
+        row.carried |= {name: text for name in ("data_source", "ability") if (text := text_of(record.get(name), name))}
+        row.carried["extra_info"] = to_jsonable_python(_without_paths(extra), bytes_mode="base64", inf_nan_mode="null")
 
 
-def read(record: dict[str, Any], row: Row, source: Source) -> None:
-    extra = record.get("extra_info") or {}
-    row.id = text_of(extra.get("source_id"), "source_id") or row.id
-    row.images = source.locate_all([entry["image"] for entry in record["images"]])
-    row.other_images = source.locate_all([entry["image"] for entry in record.get("teacher_images") or []])
-    row.world = "A" if row.other_images else None
-    row.set_question([turn["content"] for turn in record["prompt"] if turn["role"] == "user"][-1], "prompt")
-    row.answer = text_of((record.get("reward_model") or {}).get("ground_truth"), "ground_truth")
-    row.carried |= {name: record[name] for name in ("data_source", "ability", "extra_info") if record.get(name)}
+def _without_paths(value: object) -> object:
+    """A release is published, so an absolute path in it is cut to its file name."""
+    if isinstance(value, dict):
+        return {key: _without_paths(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_paths, value))
+    is_path = isinstance(value, str) and re.fullmatch(r"(/|[A-Za-z]:[\\/]).*[\\/][^\\/]+", value)
+    return re.split(r"[\\/]", str(value))[-1] if is_path else value

@@ -1,0 +1,156 @@
+"""A release in the forms that other tools read."""
+
+import base64
+import csv
+import json
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from crossworld import files, images
+from crossworld.errors import InputError
+from crossworld.parallel import batches
+from crossworld.records import LETTERS
+from crossworld.release.pairs import Pair, pairs_of
+from crossworld.release.reader import ReleaseReader
+
+_IMAGE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
+_TEXTS = pa.list_(pa.string())
+_SHARD = 1000  # pairs, or about half a gigabyte
+_TSV_COLUMNS = "index", "image", "question", *LETTERS, "answer", "category", "pair_id", "member"
+
+
+def export(release: Path | str, form: str, out: Path | str) -> list[Path]:
+    """Write one of FORMS into a new or empty folder, whole or not at all. Returns its files."""
+    out, reader = Path(out).resolve(), ReleaseReader(Path(release)).sound()
+    if form not in FORMS:
+        raise InputError(f"The forms are {', '.join(FORMS)}, not {form!r}.")
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} is not empty. Give --out a new or empty folder.")
+    shutil.rmtree(draft := out.with_name(f".{out.name}.draft"), ignore_errors=True)
+    draft.mkdir(parents=True)
+    try:
+        FORMS[form](reader.folder.resolve(), pairs_of(reader), draft)
+        if not any(draft.iterdir()):
+            raise InputError(f"{release} has no pairs to export in this form.")
+        draft.replace(out)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return sorted(path for path in out.rglob("*") if path.is_file())
+
+
+def _verl(release: Path, pairs: list[Pair], out: Path) -> None:
+    """Paths are absolute, because verl resolves them against its working directory."""
+    if any(pair.split == "train" for pair in pairs):
+        train = [json.loads(line) for line in (release / "train.jsonl").read_bytes().splitlines() if line.strip()]
+        for entry in (entry for row in train for entry in (*row["images"], *row["teacher_images"])):
+            entry["image"] = str(release / entry["image"])
+        pyarrow.parquet.write_table(pa.Table.from_pylist(train), out / "train.parquet")
+        if (release / "qc.jsonl").is_file():
+            shutil.copy(release / "qc.jsonl", out)
+    test = [
+        {
+            "data_source": "cwbench",
+            "ability": "visual_question_answering",
+            "prompt": [{"role": "user", "content": f"<image>\n{pair.query}"}],
+            "images": [{"image": str(image)}],
+            "reward_model": {"style": "rule", "ground_truth": answer},
+            "extra_info": {"pair_id": pair.id, "member": member, "category": pair.category},
+        }
+        for pair, member, image, answer in _worlds(pair for pair in pairs if pair.split == "test")
+    ]
+    if test:
+        pyarrow.parquet.write_table(pa.Table.from_pylist(test), out / "test.parquet")
+
+
+def _datasets(release: Path, pairs: list[Pair], out: Path) -> None:
+    texts = "id", "query", "question", "answer_a", "answer_b", "category", "source_id"
+    columns = dict.fromkeys(texts, pa.string()) | {"options": _TEXTS, "image_a": _IMAGE, "image_b": _IMAGE}
+    for split in ("train", "test"):
+        shards = list(batches((pair for pair in pairs if pair.split == split), _SHARD))
+        for number, shard in enumerate(shards):
+            rows = (
+                vars(pair) | {"image_a": _embedded(pair.image_a), "image_b": _embedded(pair.image_b)} for pair in shard
+            )
+            _write_parquet(out / "data" / f"{split}-{number:05}-of-{len(shards):05}.parquet", columns, rows)
+    if pairs and (release / "README.md").is_file():
+        card = (release / "README.md").read_text("utf-8")
+        files.write(out / "README.md", card.partition("\n## Files")[0])  # that section is about the release's layout
+
+
+def _vlmevalkit(release: Path, pairs: list[Pair], out: Path) -> None:
+    if test := [pair for pair in pairs if pair.split == "test"]:
+        with (out / "crossworld_test.tsv").open("w", encoding="utf-8", newline="") as file:
+            table = csv.DictWriter(file, _TSV_COLUMNS, delimiter="\t", lineterminator="\n")
+            table.writeheader()
+            for index, (pair, member, image, answer) in enumerate(_worlds(test)):
+                texts = {"question": pair.question, "pair_id": pair.id} | dict(zip(LETTERS, pair.options, strict=False))
+                picture = base64.b64encode(images.read_bytes(image)).decode()
+                fixed = {
+                    "index": index,
+                    "image": picture,
+                    "answer": answer,
+                    "category": pair.category,
+                    "member": member,
+                }
+                table.writerow(fixed | {name: _as_text(text) for name, text in texts.items()})
+
+
+def _preferences(release: Path, pairs: list[Pair], out: Path) -> None:
+    """On each world, its own answer is preferred to the other world's. Which comes first is drawn by the id."""
+    columns = {"id": pa.string(), "query": pa.string(), "image": _IMAGE, "response": _TEXTS, "models": _TEXTS}
+    columns |= {"human_ranking": pa.list_(pa.int64()), "query_source": pa.string()}
+
+    def row(pair: Pair, member: str, image: Path, answer: str | None) -> dict[str, Any]:
+        letters = [pair.answer_a, pair.answer_b][:: 1 if files.seed_of(pair.id, member) % 2 else -1]
+        return {
+            "id": f"crossworld_{pair.id}_{member}",
+            "query": pair.question,
+            "image": _embedded(image),
+            "response": [pair.option(letter) for letter in letters],
+            "human_ranking": [int(letter != answer) for letter in letters],
+            "models": ["crossworld"] * 2,
+            "query_source": "crossworld",
+        }
+
+    for split in ("train", "test"):
+        if known := [pair for pair in pairs if pair.split == split and pair.answer_b]:
+            _write_parquet(out / f"{split}.parquet", columns, (row(*world) for world in _worlds(known)))
+
+
+FORMS: dict[str, Callable[[Path, list[Pair], Path], None]] = {
+    "verl": _verl,
+    "datasets": _datasets,
+    "vlmevalkit": _vlmevalkit,
+    "vl-rewardbench": _preferences,
+}
+
+
+def _worlds(pairs: Iterable[Pair]) -> Iterator[tuple[Pair, str, Path, str | None]]:
+    for pair in pairs:
+        yield pair, "A", pair.image_a, pair.answer_a
+        yield pair, "B", pair.image_b, pair.answer_b
+
+
+def _embedded(path: Path) -> dict[str, object]:
+    return {"bytes": images.read_bytes(path), "path": path.name}
+
+
+def _write_parquet(path: Path, columns: dict[str, Any], rows: Iterable[dict[str, Any]]) -> None:
+    """The metadata tells `datasets` which columns are images."""
+    features = {name: {"_type": "Image"} for name, kind in columns.items() if kind == _IMAGE}
+    schema = pa.schema(columns, metadata={"huggingface": json.dumps({"info": {"features": features}})})
+    path.parent.mkdir(exist_ok=True)
+    with pyarrow.parquet.ParquetWriter(path, schema) as writer:
+        for batch in batches(rows, 100):
+            writer.write_table(pa.Table.from_pylist(batch, schema))
+
+
+def _as_text(cell: str) -> str:
+    """A leading space keeps a spreadsheet from running a cell, and pandas from taking "None" for an empty one."""
+    return f" {cell}" if re.match(r"[=+@]|-(?![\d.]+$)|(?i:none|null|nan|n/?a|#n/?a|<na>)$", cell) else cell

@@ -1,0 +1,162 @@
+"""The records in a file of JSON, delimited text or parquet, which is told from its first bytes."""
+
+import csv
+import gc
+import json
+from collections.abc import Iterator, Mapping
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from pydantic_core import from_json
+
+from crossworld.errors import InputError
+from crossworld.sources.cells import Record, RowError
+
+MAX_ROW = 200_000_000  # characters in a line of text
+_HEADER_LINES = 30
+_IMAGE_COLUMNS = {"image", "images", "image_path", "image_1"}
+
+Placed = tuple[str, Record | RowError]  # a record, or why it cannot be read, behind its place in the file
+
+
+class UnknownFormatError(InputError):
+    pass
+
+
+def records_in(path: Path, columns: Mapping[str, str]) -> Iterator[Placed]:
+    """Keys come out in lower case, and under our names where `columns` maps them."""
+    renames = {_key(theirs): ours for ours, theirs in columns.items()}
+    try:
+        with path.open("rb") as file:
+            opening = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
+        if opening.startswith(b"PK\3\4"):
+            raise UnknownFormatError(f"{path}: a workbook or a zip file. Save it as CSV UTF-8, or unpack it.")
+        is_json = opening.startswith((b"{", b"["))
+        reader = _parquet if opening.startswith(b"PAR1") else _json if is_json else partial(_delimited, renames=renames)
+        for place, value in reader(path):
+            if isinstance(value, dict):
+                value = {_key(key): cell for key, cell in value.items()}
+                value |= {ours: value.pop(theirs) for theirs, ours in renames.items() if theirs in value}
+            elif not isinstance(value, RowError):
+                value = RowError(f"it is {value!r:.40}, not a JSON object")
+            yield place, value
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8 (in Excel, CSV UTF-8).") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def load_json(path: Path) -> Any:
+    gc.disable()  # it would scan millions of new objects again and again, and double the time
+    try:
+        return from_json(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+    finally:
+        gc.enable()
+
+
+@lru_cache(maxsize=1024)
+def _key(name: str) -> str:
+    return "_".join(name.lower().split())
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(file.readline, MAX_ROW), ""), 1):
+        if len(line) == MAX_ROW:
+            raise ValueError(f"line {number} is over the limit of {MAX_ROW:,} characters")
+        yield line
+
+
+def _json(path: Path) -> Iterator[tuple[str, object]]:
+    with path.open(encoding="utf-8-sig") as file:
+        # A line may be a whole large document, so only its start is read.
+        starts = list(islice((line for line in iter(partial(file.readline, 2**24), "") if line.strip()), 3))
+        file.seek(0)
+        if sum(line.startswith("{") and line.rstrip().endswith("}") for line in starts) > 1 or _is_jsonl(path, starts):
+            for number, line in enumerate(_lines(file), 1):
+                if line.strip():
+                    try:
+                        yield f"line {number}", json.loads(line)
+                    except json.JSONDecodeError as error:
+                        yield f"line {number}", RowError(f"it is not valid JSON ({error.msg}, column {error.colno})")
+            return
+    document = load_json(path)
+    if isinstance(document, dict):
+        document = _rows_of(document)
+    yield from ((f"row {number}", value) for number, value in enumerate(document, 1))
+
+
+def _is_jsonl(path: Path, starts: list[str]) -> bool:
+    return path.suffix.lower() in (".jsonl", ".ndjson") and starts[0].strip()[0] == "{" and starts[0].strip() != "{"
+
+
+def _rows_of(document: dict[str, Any]) -> Iterator[object]:
+    """An object may be keyed by its rows' ids, hold them in a list, or be a row itself."""
+    if all(isinstance(value, dict) for value in document.values()):
+        return ({"id": key} | row for key, row in document.items())
+    for name in ("questions", "annotations", "data", "items", "rows"):
+        if isinstance(rows := document.get(name), list):
+            shared = {"data_subtype": document["data_subtype"]} if "data_subtype" in document else {}
+            return (shared | row if isinstance(row, dict) else row for row in rows)
+    return iter([document])
+
+
+def _delimited(path: Path, renames: Mapping[str, str]) -> Iterator[tuple[str, object]]:
+    csv.field_size_limit(MAX_ROW)
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        lines = _lines(file)
+        above, delimiter, header = _header(path, lines, _IMAGE_COLUMNS | renames.keys())
+        if twice := next((name for name in header if name and header.count(name) > 1), None):
+            raise ValueError(f"its header has the column `{twice}` twice")
+        reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), above + 1
+        while True:
+            try:
+                cells = next(reader, None)
+            except csv.Error as error:  # every row after it would be misread
+                raise ValueError(f"line {start}: its quotes do not pair up ({error})") from None
+            if cells is None:
+                return
+            place, start = f"line {start}", above + reader.line_num + 1
+            if any(map(str.strip, cells[len(header) :])):
+                yield (
+                    place,
+                    RowError(f"it has {len(cells)} cells for {len(header)} columns; quote text with {delimiter!r}"),
+                )
+            elif any(map(str.strip, cells)) and not (len(cells[0]) < 100 and [_key(c[:100]) for c in cells] == header):
+                yield place, dict(zip(header, cells + [""] * len(header), strict=False))
+
+
+def _header(path: Path, lines: Iterator[str], wanted: set[str]) -> tuple[int, str, list[str]]:
+    """The first line that names an image column is the header, whatever stands above it."""
+    first = ""
+    for number, line in enumerate(islice(lines, _HEADER_LINES), 1):
+        first = first or line.strip()[:100]
+        splits = {
+            one: [_key(name) for name in next(csv.reader([line[:9999]], delimiter=one, skipinitialspace=True))]
+            for one in ",;\t|"
+        }
+        delimiter = max(splits, key=lambda one: len(splits[one]))
+        if wanted.intersection(splits[delimiter]):
+            return number, delimiter, splits[delimiter]
+    raise unknown_format(path, f"it opens with {first!r}" if first else "it has no rows")
+
+
+def _parquet(path: Path) -> Iterator[tuple[str, object]]:
+    import pyarrow.parquet
+
+    # Without a buffer it would read a whole row group, which can be the whole file.
+    with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+        row_bytes = path.stat().st_size // max(file.metadata.num_rows, 1)
+        batches = file.iter_batches(batch_size=min(4096, 2**23 // (row_bytes + 1) + 1), use_threads=False)
+        rows = (row for batch in batches for row in batch.to_pylist())
+        yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
+
+
+def unknown_format(path: Path, found: str) -> UnknownFormatError:
+    return UnknownFormatError(
+        f"{path}: format not recognised ({found}). Rows need `image`, `question` and `answer`. "
+        "Map other names with --column, as in --column question=prompt_text."
+    )

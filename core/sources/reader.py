@@ -1,0 +1,27 @@
+"""What a format's reader does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from crossworld.sources.cells import Record
+from crossworld.sources.rows import Row, Source
+
+
+class Reader(ABC):
+    name: str
+
+    def __init__(self, source: Source, sample: Sequence[Record]) -> None:
+        """`sample` is the file's first records."""
+        self.source = source
+
+    @staticmethod
+    @abstractmethod
+    def recognises(record: Record) -> bool: ...
+
+    def split(self, record: Record) -> Sequence[Record]:
+        """One record for each question that this one holds."""
+        return [record]
+
+    @abstractmethod
+    def read(self, record: Record, row: Row) -> None:
+        """Fill in `row`, or raise a `RowError`."""

@@ -1,0 +1,63 @@
+"""VLMEvalKit's tables, and the hub's copies of them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from crossworld.sources.cells import Record, RowError, list_in, text_of
+from crossworld.sources.files import records_in
+from crossworld.sources.plain import Plain
+from crossworld.sources.rows import Row, Source, UnsuitableError
+
+_ROTATION = 1_000_000  # the copies of a question with its options rotated share its index modulo this
+_LONGEST_REFERENCE = 64
+
+
+def _reference(record: Record) -> str:
+    """The other row whose image this one shares, if it does."""
+    cell = record.get("image")
+    return cell.strip() if isinstance(cell, str) and len(cell) <= _LONGEST_REFERENCE and "." not in cell else ""
+
+
+class VlmEvalKit(Plain):
+    name = "VLMEvalKit"
+    answers_are_letters = True
+
+    def __init__(self, source: Source, sample: Sequence[Record]) -> None:
+        super().__init__(source, sample)
+        self._images: dict[str, Sequence[Path]] = {}
+        self._questions: dict[tuple[int, str], str] = {}
+        self._has_looked_ahead = False
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return {"index", "question"} <= record.keys() and ("image" in record or "image_path" in record)
+
+    def read(self, record: Record, row: Row) -> None:
+        super().read(record, row)
+        if (index := text_of(record["index"], "index")).isdecimal():
+            first = self._questions.setdefault((int(index) % _ROTATION, row.question), index)
+            if first != index:
+                row.objection = UnsuitableError(f"it is question {first} again, with its options rotated")
+
+    def read_images(self, record: Record, row: Row) -> None:
+        if other := _reference(record):
+            if other not in self._images and not self._has_looked_ahead:
+                self._look_ahead(row)
+            if other not in self._images:
+                raise RowError(f"its image is that of the row with index {other}, and no such row has one")
+            row.images = self._images[other]
+        elif record.get("image"):
+            row.images = self.source.pictures(list_in(record["image"], "image"), row)
+        else:
+            names = list_in(record.get("image_path"), "image_path") or []
+            folders = "images", f"images/{self.source.path.stem}"
+            row.images = [self.source.locate(name, *folders) for name in ([names] if isinstance(names, str) else names)]
+        self._images[text_of(record["index"], "index")] = row.images
+
+    def _look_ahead(self, row: Row) -> None:
+        """A row may name a later one. That is rare, and costs two more passes over the file."""
+        self._has_looked_ahead = True
+        wanted = {_reference(r) for _, r in records_in(self.source.path, self.source.columns) if isinstance(r, dict)}
+        for _, record in records_in(self.source.path, self.source.columns):
+            if isinstance(record, dict) and (index := str(record["index"])) in wanted and not _reference(record):
+                self._images[index] = self.source.pictures(list_in(record.get("image"), "image"), row)

@@ -1,0 +1,64 @@
+"""VQAv2 and OK-VQA: a file of questions, and beside it a file of annotations."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from crossworld.errors import InputError
+from crossworld.sources.cells import Record, RowError, commonest, text_of
+from crossworld.sources.files import load_json
+from crossworld.sources.reader import Reader
+from crossworld.sources.rows import Row, Source
+
+
+def _name_apart_from_role(path: Path) -> str:
+    return re.sub(r"openended|questions|annotations|[\W_]", "", path.stem.lower())
+
+
+def partner_of(path: Path, role: str) -> Path | None:
+    """The "questions" or "annotations" file that goes with this one."""
+    siblings = (other for other in sorted(path.parent.glob("*.json")) if role in other.name.lower() and other != path)
+    return next((other for other in siblings if _name_apart_from_role(other) == _name_apart_from_role(path)), None)
+
+
+class Vqa(Reader):
+    name = "VQAv2 or OK-VQA"
+
+    def __init__(self, source: Source, sample: Sequence[Record]) -> None:
+        super().__init__(source, sample)
+        self._has_questions = "question" in sample[0]
+        role = "annotations" if self._has_questions else "questions"
+        if not (partner := partner_of(source.path, role)) and not self._has_questions:
+            raise InputError(f"{source.path} holds answers only, and its questions file is not beside it")
+        try:
+            rows = load_json(partner)[role] if partner else []
+            self._others = {row["question_id"]: (row["image_id"], _text_in(row)) for row in rows}
+        except (LookupError, TypeError, RowError) as error:
+            raise InputError(f"{partner}: not a list of {role} with `question_id` and `image_id` ({error})") from None
+        in_name = re.search(r"(train|val|test)(-dev)?20\d\d", source.path.name)
+        self._split = (sample[0].get("data_subtype") or (in_name[0] if in_name else "")).replace("-dev", "")
+        self._data_source = (
+            "vqav2" if source.path.name.startswith("v2_") else "okvqa" if "mscoco" in source.path.name else "vqa"
+        )
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        is_either = "question" in record or "answers" in record or "multiple_choice_answer" in record
+        return is_either and {"question_id", "image_id"} <= record.keys() and "image" not in record
+
+    def read(self, record: Record, row: Row) -> None:
+        row.id, photo = text_of(record["question_id"], "question_id"), record["image_id"]
+        their_photo, other = self._others.get(record["question_id"], (photo, None))
+        if their_photo != photo:
+            raise RowError(f"its question is about image {photo} in one file and {their_photo} in the other")
+        row.images = [self.source.locate(f"COCO_{self._split}_{photo:0>12}.jpg", self._split)]
+        question, answer = (record["question"], other) if self._has_questions else (other, _text_in(record))
+        row.set_question(question, "question")
+        row.set_answer(answer or record.get("answer"), "answer")
+        if not row.answer and not self._others:
+            row.objection = RowError("it has no answer, as no annotations file lies beside the questions")
+        row.carried["data_source"] = self._data_source
+
+
+def _text_in(record: Record) -> object:
+    return record.get("question") or record.get("multiple_choice_answer") or commonest(record.get("answers", ()))

@@ -1,0 +1,26 @@
+"""The Python API, which `import crossworld` offers. These run the commands' own functions, without Prefect."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from crossworld.flows.audit_leakage import audit_leakage
+from crossworld.flows.audit_report import Audit
+from crossworld.flows.build_train import build_train
+from crossworld.flows.funnel import Funnel
+from crossworld.settings import load_settings
+
+Place = Path | str
+
+
+def build(source: Place | Sequence[Place], out: Place, config: Place | None = None, **settings: Any) -> Funnel:
+    """As `crossworld build-train`. Any setting of a config file can be given by name."""
+    return build_train(load_settings(Path(config) if config else None, source=source, out=out, **settings))
+
+
+def audit(
+    audited: Place, out: Place, against: Place | Sequence[Place] = (), config: Place | None = None, **settings: Any
+) -> Audit:
+    """As `crossworld audit-leakage`."""
+    given = {"source": audited, "out": out, "protect": against, "profile": "cpu"}
+    return audit_leakage(load_settings(Path(config) if config else None, **settings | given))
