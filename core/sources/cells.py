@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -36,7 +37,7 @@ def text_of(value: object, column: str) -> str:
         raise RowError(f"`{column}` is over the limit of {MAX_TEXT:,} characters")
     if not value.isascii() and re.search("[\ud800-\udfff]", value):
         raise RowError(f"`{column}` holds half of a Unicode surrogate pair")
-    return " ".join(value.split())
+    return " ".join(unicodedata.normalize("NFC", value).split())
 
 
 def list_in(value: Any, column: str) -> Any:

@@ -115,7 +115,7 @@ class Row:
     def set_question(self, cell: object, column: str) -> None:
         """Take the question from a cell, and the options too if they stand in it."""
         question, choices = split_options(str(cell)) if text_of(cell, column) else ("", None)
-        self.question = " ".join(question.split())
+        self.question = text_of(question, column)
         self.choices = self.choices or texts_of(choices, column)
 
     def set_answer(self, cell: object, column: str, is_letter: bool = False) -> None:
