@@ -21,6 +21,7 @@ Floats = NDArray[np.floating]
 PADDING_GREY = 128
 JPEG_QUALITY = 95
 MAX_PIXELS = 150_000_000
+MAX_NATIVE = 2 * CANVAS  # the longest side of a world A that ships at its own size
 MAX_BYTES = 1_000_000_000
 MIN_SIDE = 32  # once the photo is no larger than the canvas
 # Pillow would otherwise hand files such as EPS to outside programs.

@@ -33,6 +33,7 @@ class Reason(StrEnum):
     NOTHING_CHANGED = "nothing_changed", "the edit changed nothing"
     TOO_MUCH_CHANGED = "too_much_changed", "the edit changed more than the evidence"
     CUT_OFF = "cut_off", "the edit runs off the window that the editor was given"
+    SMEARED = "smeared", "the edit wiped the region smooth"
     STAMPED = "stamped", "a corner stamp lies inside the edited region"
     NO_FLIP = "no_flip", "the edit failed: a verifier still gives world A's answer"
     WRONG_FLIP = "flipped_to_another_option", "a verifier gives neither the old nor the intended answer"

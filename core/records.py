@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from crossworld.files import key_of
 from crossworld.geometry import Box, Size
@@ -43,7 +43,7 @@ class Item(Record):
     instruction: str | None = None
     data_source: str
     ability: str = "visual_question_answering"
-    extra_info: dict[str, Any] = {}
+    extra_info: dict[str, Any] = Field(default_factory=dict)
 
 
 class Recolouring(Record):
@@ -71,6 +71,7 @@ class Change(Record):
     changed: float  # pasted into world A
     stray: float  # changed by the editor elsewhere, and left out
     overreach: float  # the share of what was pasted that lies well outside the planned region
+    detail: float  # the patch's fine detail, against the plainer of what it replaced and what is around it
     cut_off: bool  # the change runs into an edge of the window, so part of it is missing
     stamped: bool  # a corner stamp lies inside the change, so it could not be left out
     shift: float  # pixels
@@ -136,6 +137,7 @@ class Case(BaseModel):
     supplied: str | None = None  # hash of the edited image that the row brought
     size: Size | None = None  # of the photo as it is edited: its own size, or less if that is over the canvas
     world_a: Blob | None = None
+    is_native: bool = False  # world A is at its own size, not on the canvas
     options: tuple[str, ...] = ()  # shuffled by the seed
     scores: Scores = {}  # on world A
     attempts: list[Attempt] = []

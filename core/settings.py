@@ -66,6 +66,8 @@ class Checks(Section):
     max_changed: Share = 0.6
     max_stray: Share = 0.1
     max_overreach: Share = 0.35
+    min_detail: Share = 0.42
+    max_text_odds: float = Field(6, gt=1)
 
 
 class Leakage(Section):
@@ -94,6 +96,7 @@ class Settings(Section):
     leakage: Leakage = Leakage()
     max_category_share: float = Field(1, gt=0, le=1)  # of the test split
     attempts: int = Field(3, ge=1, le=3)
+    world_a_resolution: Literal["matched", "native"] = "matched"
     windows: bool = True  # without them, every attempt edits the whole photo
     shard_size: Count = 512
 

@@ -26,6 +26,8 @@ def _gate(case: Case, checks: Checks) -> Verdict:
         return Stop(reason=Reason.TOO_MUCH_CHANGED, detail=f"{change.changed:.0%} of the photo changed")
     if change.overreach > checks.max_overreach:
         return Stop(reason=Reason.TOO_MUCH_CHANGED, detail=f"{change.overreach:.0%} of the change was not planned")
+    if change.detail < checks.min_detail:
+        return Stop(reason=Reason.SMEARED, detail=f"it has {change.detail:.0%} of the photo's detail")
     if change.cut_off:
         return Stop(reason=Reason.CUT_OFF)
     return Stop(reason=Reason.STAMPED) if change.stamped else None

@@ -116,8 +116,12 @@ def build_train(
     with _errors_exit_2():
         from crossworld.flows.intake import check_inputs
         from crossworld.settings import load_settings
+        from crossworld.sources import Reading
 
-        check_inputs(load_settings(**flags | {"config": config}))  # before the seconds that Prefect takes to start
+        # Before the seconds that Prefect takes to start.
+        check_inputs(settings := load_settings(**flags | {"config": config}))
+        for path in settings.source:
+            next(Reading(settings.images, settings.columns).source(path))
     _build(**flags)
 
 
@@ -134,6 +138,8 @@ def regenerate_splits(
     from crossworld.flows.regenerate_splits import check_request
     from crossworld.run import Run
 
+    if test_pairs is None and test_fraction is None:
+        raise typer.BadParameter("give --test-pairs or --test-fraction")
     with _errors_exit_2():
         check_request(Run(run), test_pairs, test_fraction)
         print_funnel(_flows().regenerate_splits(str(run), test_pairs, test_fraction, seed, max_category_share))

@@ -13,7 +13,6 @@ from crossworld.flows import regenerate_splits as regenerating
 from crossworld.flows.audit_report import Audit
 from crossworld.flows.demo import DEMO_OUT, demo_flags
 from crossworld.flows.funnel import Funnel
-from crossworld.release.split import DEFAULT_TEST_SHARE
 from crossworld.settings import Profile, load_settings
 
 Texts = list[str] | str | None
@@ -66,8 +65,6 @@ def regenerate_splits(
     max_category_share: float | None = None,
 ) -> Funnel:
     """Draw train and test anew from a run's pairs: by default a fifth for test."""
-    if test_pairs is None and test_fraction is None:
-        test_fraction = DEFAULT_TEST_SHARE
     funnel = regenerating.regenerate_splits(run, test_pairs, test_fraction, seed, max_category_share)
     return _with_artifact(funnel, "regenerate-splits")
 

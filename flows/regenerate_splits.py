@@ -9,7 +9,7 @@ from crossworld.flows.history import History
 from crossworld.flows.pool import Pool
 from crossworld.flows.publish import moved_to_test, publish, record_split
 from crossworld.release.manifest import Recipe
-from crossworld.release.split import draw_exactly
+from crossworld.release.split import draw_default, draw_exactly
 from crossworld.run import Run
 from crossworld.settings import load_settings
 
@@ -32,14 +32,15 @@ def regenerate_splits(
         context = Context(settings=settings, folder=run.folder, verifiers=(), protected=tuple(state.protected))
         history, pool = History(run), Pool(run.cases(), context)
         members = pool.members()
-        size = round(test_fraction * len(members)) if test_fraction is not None else test_pairs or 0
+        size = round(test_fraction * len(members)) if test_fraction is not None else test_pairs
         if test_fraction and not size:
             raise InputError(f"A fraction of {test_fraction} of {len(members)} pairs is no pair. Ask for more.")
-        split = draw_exactly(members, size, seed, settings.max_category_share)
+        shape = seed, settings.max_category_share
+        split, notes = draw_default(members, *shape) if size is None else (draw_exactly(members, size, *shape), [])
         pool.divide(split, seed)
         record_split(run, recipe)
         recipe.split_seed = seed if pool.test else None
-        notes = [moved_to_test(pool, history), f"The earlier split is on record in {run.splits}"]
+        notes[:0] = [moved_to_test(pool, history), f"The earlier split is on record in {run.splits}"]
         if dropped := [case.id for case in map(pool.place, run.cases()) if case.is_pair and case.stop]:
             listed = ", ".join(dropped[:_LISTED]) + ", and others in the ledger" * (len(dropped) > _LISTED)
             notes.append(f"{len(dropped):,} pairs bridge train and test, and are in neither: {listed}.")
@@ -47,8 +48,8 @@ def regenerate_splits(
 
 
 def check_request(run: Run, test_pairs: int | None, test_fraction: float | None) -> None:
-    if (test_pairs is None) == (test_fraction is None):
-        raise InputError("Give either --test-pairs or --test-fraction.")
+    if test_pairs is not None and test_fraction is not None:
+        raise InputError("Give either --test-pairs or --test-fraction, not both.")
     if (test_pairs or 0) < 0 or not 0 <= (test_fraction or 0) <= 1:
         raise InputError("--test-pairs must be 0 or more, and --test-fraction from 0 to 1.")
     run.checked_state()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from crossworld import files
 from crossworld.context import Context
 from crossworld.filters import Filter
+from crossworld.filters.captions import adds_no_text
 from crossworld.filters.fidelity import is_faithful
 from crossworld.filters.flip import flips, knows_world_a
 from crossworld.filters.leakage import is_apart_from_test, question_is_new, world_a_is_new, world_b_is_new
@@ -40,7 +41,7 @@ def compose(cases: Sequence[Case], context: Context) -> None:
 
 
 def verify(cases: Sequence[Case], context: Context) -> None:
-    for case in _sift(_open(cases), context, changes_only_the_evidence, flips, is_faithful):
+    for case in _sift(_open(cases), context, changes_only_the_evidence, flips, is_faithful, adds_no_text):
         case.verified = True
 
 

@@ -21,25 +21,28 @@ _CANVAS_VERSION = 1  # part of the store's keys: raise it when `images` would de
 
 
 def lay_world_a(cases: Sequence[Case], context: Context) -> list[Stop | None]:
+    is_native = context.settings.world_a_resolution == "native"
+
     def lay(case: Case) -> tuple[Blob, Size] | Stop:
         try:
             photo = images.load(case.task.image)
             images.check_size(size := images.size_of(photo), case.task.image)
+            world = images.load(case.task.image, images.MAX_NATIVE) if is_native else images.to_canvas(photo)
         except ImageError as error:
             return Stop(reason=Reason.BAD_IMAGE, detail=f"{case.origin}: {error}")
-        return context.store.put(images.to_jpeg(images.to_canvas(photo)), ".jpg"), size
+        return context.store.put(images.to_jpeg(world), ".jpg"), size
 
     results = context.remember(
         "canvases",
         tuple[Blob, Size],
         [(case, case) for case in cases],
-        key=lambda case: (_CANVAS_VERSION, case.photo),
+        key=lambda case: (_CANVAS_VERSION, case.photo, is_native),
         compute=lambda missing: threaded_map(lay, missing),
         label="read photos",
     )
     for case, result in zip(cases, results, strict=True):
         if not isinstance(result, Stop):
-            case.world_a, case.size = result
+            (case.world_a, case.size), case.is_native = result, is_native
     return _stops(results)
 
 

@@ -19,7 +19,9 @@ def ground(seed, size=SIZE):
 
 def with_disc(pixels, colour):
     height, width = pixels.shape[:2]
-    return cv2.circle(pixels.copy(), (width // 2, height // 2), min(width, height) // 7, RGB[colour], -1, cv2.LINE_AA)
+    disc = cv2.circle(np.zeros((height, width), np.uint8), (width // 2, height // 2), min(width, height) // 7, 1, -1)
+    weave = np.where(np.arange(width) % 6 < 3, 0, 14)[:, None]  # or it would count as a smear
+    return np.where(disc[..., None], RGB[colour] - weave, pixels).astype(np.uint8)
 
 
 def scene(seed, colour="red", size=SIZE):

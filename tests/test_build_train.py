@@ -115,6 +115,26 @@ def test_each_check_of_the_gpu_profile_can_reject(build, server, tmp_path, cue, 
     assert build([item(tmp_path, 1, "blue")]).lost == {reason: 1}
 
 
+def test_with_no_judge_the_verifiers_are_asked_about_captions(build, server, tmp_path):
+    def reads_blue_as_text(request):
+        if "any text" in request.text:
+            return {"yes" if scenes.disc_colour(request.pictures[0]) == "blue" else "no": 0.9}
+        return stand_in.sensible(request)
+
+    server.behave = reads_blue_as_text
+    funnel = build([item(tmp_path, 1, "blue"), item(tmp_path, 2, "green")], checks={"fidelity": False})
+    assert (funnel.kept, funnel.lost) == (1, {"caption": 1})
+
+
+def test_world_a_can_ship_at_its_own_size(build, tmp_path):
+    assert build([item(tmp_path, n) for n in range(2)], world_a_resolution="native", test_pairs=1).kept == 2
+    row = read_rows(tmp_path / "run/release/test.jsonl")[0]
+    assert (row["world_a_resolution"], Image.open(tmp_path / "run/release" / row["images"][0]).size) == (
+        "native",
+        scenes.SIZE,
+    )
+
+
 def test_a_narrow_lead_is_no_flip(build, server, tmp_path):
     def hesitant(request):
         reply = stand_in.sensible(request)

@@ -12,6 +12,7 @@ from crossworld.gen.compose import compose
 from crossworld.gen.compose.tone import sharpness
 from crossworld.gen.editors.windows import render_size, window_around
 from crossworld.geometry import Box, Size, frame, placement
+from crossworld.settings import Checks
 
 PHOTO = data.coffee()  # 600×400
 SPOT = Box(400, 60, 500, 160)
@@ -129,6 +130,12 @@ def test_a_window_is_pasted_in_its_place_and_a_change_that_runs_off_it_is_report
     for box, is_cut in ((Box(250, 60, 400, 160), True), (Box(480, 0, 600, 120), False)):
         edit = through_an_editor(with_patch(PHOTO, box)[window.slices], (3, 2))
         assert compose(PHOTO, edit, window, box, may_stamp=False).change.cut_off == is_cut
+
+
+def test_a_smear_has_little_detail_left_and_a_real_removal_has():
+    before, hole = with_patch(PHOTO), masks.of_box(SPOT.grow(4), images.size_of(PHOTO)).view(np.uint8)
+    smeared = cv2.inpaint(before, hole, 5, cv2.INPAINT_TELEA)
+    assert compose(before, smeared).change.detail < Checks().min_detail < compose(before, PHOTO).change.detail
 
 
 def test_another_picture_counts_as_changed_everywhere():

@@ -35,7 +35,7 @@ class Recipe(BaseModel):
     def of(cls, context: Context) -> "Recipe":
         roles: list[tuple[str, Model | None]] = [("planner", context.planner), ("editor", context.editor)]
         roles += [*(("verifier", model) for model in context.verifiers), ("judge", context.judge)]
-        shaping = {"profile", "seed", "attempts", "windows", "checks"}
+        shaping = {"profile", "seed", "attempts", "windows", "world_a_resolution", "checks"}
         return cls(
             settings=context.settings.model_dump(mode="json", include=shaping)
             | {"questions": context.settings.leakage.questions},
@@ -43,6 +43,11 @@ class Recipe(BaseModel):
             sources=[path.name for path in context.settings.source],
             protected=[one.path.name for one in context.protected],
         )
+
+    @property
+    def is_matched(self) -> bool:
+        """Whether every world A is on the canvas."""
+        return all(one.get("world_a_resolution") != "native" for one in (self.settings, *self.earlier_settings))
 
     @classmethod
     def last_of(cls, release: Path) -> "Recipe | None":

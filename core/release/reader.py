@@ -100,7 +100,7 @@ class ReleaseReader:
                 row.query,
                 names,
                 answers,
-                (bool(self.manifest), True),
+                (bool(self.manifest and self.manifest.is_matched), True),
                 row.extra_info.category,
                 _text(row.extra_info.source_id),
             )

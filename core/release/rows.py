@@ -65,7 +65,7 @@ def test_rows(case: Case) -> list[Json]:
             "query": query(case.task.question, case.shipped_options),
             "response": letter,
             "category": case.plan.category,
-            "world_a_resolution": "matched",
+            "world_a_resolution": "native" if case.is_native else "matched",
             "source_idx": case.number,
             "source_id": case.id,
         }

@@ -37,7 +37,9 @@ def _images(folder: Path, pair: Listed) -> tuple[list[str], list[str]]:
     """The problems with a pair's images, and the hashes of their files."""
     try:
         data = [images.read_bytes(folder / name) for name in pair.images]
-        a, b = worlds = [images.decode(one, name, 2 * CANVAS) for one, name in zip(data, pair.images, strict=True)]
+        a, b = worlds = [
+            images.decode(one, name, images.MAX_NATIVE) for one, name in zip(data, pair.images, strict=True)
+        ]
     except ImageError as error:
         return [str(error)], []
     problems = [

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-MAX_TEXT = 10_000  # characters in a question, an option or an instruction
+MAX_TEXT = 20_000  # characters in a question, an option or an instruction
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
 Record = dict[str, Any]

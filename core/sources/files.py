@@ -4,6 +4,7 @@ import csv
 import gc
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
@@ -48,14 +49,21 @@ def records_in(path: Path, columns: Mapping[str, str]) -> Iterator[Placed]:
         raise InputError(f"{path}: {error}") from None
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """The garbage collector would scan a large document's millions of objects again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 def load_json(path: Path) -> Any:
-    gc.disable()  # it would scan millions of new objects again and again, and double the time
     try:
         return from_json(path.read_text("utf-8-sig"))
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
-    finally:
-        gc.enable()
 
 
 @lru_cache(maxsize=1024)
@@ -83,7 +91,8 @@ def _json(path: Path) -> Iterator[tuple[str, object]]:
                     except json.JSONDecodeError as error:
                         yield f"line {number}", RowError(f"it is not valid JSON ({error.msg}, column {error.colno})")
             return
-    document = load_json(path)
+    with collector_paused():
+        document = load_json(path)
     if isinstance(document, dict):
         document = _rows_of(document)
     yield from ((f"row {number}", value) for number, value in enumerate(document, 1))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crossworld.errors import InputError
 from crossworld.sources.cells import Record, RowError, commonest, text_of
-from crossworld.sources.files import load_json
+from crossworld.sources.files import collector_paused, load_json
 from crossworld.sources.reader import Reader
 from crossworld.sources.rows import Row, Source
 
@@ -31,8 +31,8 @@ class Vqa(Reader):
         if not (partner := partner_of(source.path, role)) and not self._has_questions:
             raise InputError(f"{source.path} holds answers only, and its questions file is not beside it")
         try:
-            rows = load_json(partner)[role] if partner else []
-            self._others = {row["question_id"]: (row["image_id"], _text_in(row)) for row in rows}
+            with collector_paused():
+                self._others = _by_question(load_json(partner)[role]) if partner else {}
         except (LookupError, TypeError, RowError) as error:
             raise InputError(f"{partner}: not a list of {role} with `question_id` and `image_id` ({error})") from None
         in_name = re.search(r"(train|val|test)(-dev)?20\d\d", source.path.name)
@@ -58,6 +58,10 @@ class Vqa(Reader):
         if not row.answer and not self._others:
             row.objection = RowError("it has no answer, as no annotations file lies beside the questions")
         row.carried["data_source"] = self._data_source
+
+
+def _by_question(rows: list[Record]) -> dict[object, tuple[object, object]]:
+    return {row["question_id"]: (row["image_id"], _text_in(row)) for row in rows}
 
 
 def _text_in(record: Record) -> object:

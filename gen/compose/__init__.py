@@ -10,7 +10,7 @@ from crossworld.gen import masks
 from crossworld.gen.compose.align import Aligned, align, scaled
 from crossworld.gen.compose.region import WORK_SIDE, changes, difference, the_edit
 from crossworld.gen.compose.stamps import find_stamps
-from crossworld.gen.compose.tone import match_colour, match_sharpness
+from crossworld.gen.compose.tone import detail_left, match_colour, match_sharpness
 from crossworld.geometry import JPEG_BLOCK, Box, fit, frame
 from crossworld.images import Mask, Pixels, size_of
 from crossworld.records import Change
@@ -72,6 +72,7 @@ def compose(
         changed=round(visible.sum() * share, 5),
         stray=round((changed & found.plain & ~kept).sum() * share, 5),
         overreach=round((visible & ~allowed).sum() / max(visible.sum(), 1), 3),
+        detail=1 if retouched else round(detail_left(before, after, kept), 2),
         cut_off=_is_cut_off(kept & found.plain, covered, window, whole),
         stamped=bool((buried & kept).any()),
         shift=round(aligned.shift, 2),

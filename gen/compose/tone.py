@@ -1,4 +1,4 @@
-"""Undoing an editor's colour drift, and its extra sharpness."""
+"""Undoing an editor's colour drift, and comparing its patch's sharpness with the photo's."""
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from crossworld.images import Floats, Mask, Pixels, size_of, to_lab
 _SAMPLE_SIDE = 96
 _MAX_MISFIT = 0.04
 _SOFTENINGS = (0.4, 0.5, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0)
+_GRAIN = 0.05  # detail too faint to miss
 _SHARPNESS_SLACK = 1.05
 
 
@@ -56,6 +57,15 @@ def sharpness(grey: Floats, where: Mask) -> float:
         cv2.norm(a, b, mask=where.view(np.uint8)) for a, b in ((grey, smooth), (smooth, masks.blur(grey, 2)))
     )
     return fine / coarse if coarse > 0.25 * np.sqrt(where.sum()) else 0
+
+
+def detail_left(before: Floats, after: Floats, patch: Mask) -> float:
+    """Near 0 for a smear. A smooth thing in a smooth place, or in place of another, gives about 1. Both are CIELAB."""
+    core, ring = masks.shrink(patch, 3), masks.grow(patch, 24) & ~masks.grow(patch, 6)
+    if not (core.any() and ring.any()):
+        return 1
+    old, new = (cv2.absdiff(masks.blur(lab[..., 0], 0.5), masks.blur(lab[..., 0], 1.5)) for lab in (before, after))
+    return float((new[core].mean() + _GRAIN) / (min(old[core].mean(), old[ring].mean()) + _GRAIN))
 
 
 def _grey(pixels: Pixels) -> Floats:

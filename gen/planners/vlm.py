@@ -136,7 +136,9 @@ def parse_plan(reply: str, case: Case) -> Plan | Stop:
         if target not in options.values() or target == case.task.answer or refers_to_others(target):
             raise ValueError("target must be the letter of an option that is wrong now and that names a thing itself")
         on_canvas = Box.around(*(edge * CANVAS / _GRID for edge in edit.bbox_2d))
-        region = on_canvas.project(placement(case.size), frame(case.size))
+        region = on_canvas.project(
+            Box(0, 0, CANVAS, CANVAS) if case.is_native else placement(case.size), frame(case.size)
+        )
         if not (on_canvas.area and region.area):
             raise ValueError("bbox_2d must have x0 < x1 and y0 < y1, and lie on the photo")
     except ValueError as error:
