@@ -43,7 +43,7 @@ def tokenizer(special=_QWEN_TOKENS, template=_QWEN_TEMPLATE):
     corpus = [re.sub(r"\\n", "\n", Path(module.__file__).read_text()) for module in modules]
     trained = tokenizers.ByteLevelBPETokenizer()
     controls = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *special.values()]
-    corpus.append("Answer: A B C D E F What color is the bus red blue green yellow")
+    corpus.append("Answer: A B C D E F Yes No yes no What color is the bus red blue green yellow")
     trained.train_from_iterator(corpus, 4000, min_frequency=1, special_tokens=controls, show_progress=False)
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=tokenizers.Tokenizer.from_str(trained.to_str()),

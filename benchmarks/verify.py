@@ -46,7 +46,7 @@ def main():
         torch.stack([logits, plain_logits(vlm, world, "Answer:")], 1)
         for world, logits in zip(worlds, outright, strict=True)
     )
-    plain = [QUESTION.belief(vlm.letter_weights(logits).tolist()) for logits in both]
+    plain = [QUESTION.belief(vlm.label_weights(logits)[:, : len(QUESTION.options)].tolist()) for logits in both]
     pairs = list(zip(fast, plain, strict=True))
     slowest = max(seconds.values())
     rows = [[name, 1000 * spent / len(worlds), slowest / spent] for name, spent in seconds.items()]

@@ -53,7 +53,8 @@ class Recolouring(Record):
     new: str
     boxes: tuple[Box, ...]  # in the photo's pixels, one for each thing
     detected: bool  # whether a box holds a detected object, or only a patch of the old colour
-    spared: tuple[Box, ...] = ()  # around people whose skin and clothes must stay as they are
+    is_worn: bool = False
+    spared: tuple[Box, ...] = ()  # around people and objects that must stay as they are
 
 
 class Plan(Record):

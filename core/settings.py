@@ -67,7 +67,7 @@ class Checks(Section):
     max_stray: Share = 0.1
     max_overreach: Share = 0.35
     min_detail: Share = 0.42
-    max_text_odds: float = Field(6, gt=1)
+    max_text_odds: float = Field(10, gt=1)
 
 
 class Leakage(Section):

@@ -9,7 +9,6 @@ from crossworld.records import Belief, Case
 from crossworld.store import Blob
 from crossworld.vlm import Question, Quiz, open_vlm
 
-YES_NO = ("no", "yes")
 _VERSION = 1  # part of the store's keys: raise it when a back end would give other probabilities
 
 Asked = tuple[Case, Sequence[Blob | None], dict[str, Question]]
@@ -22,7 +21,13 @@ def ask(model: Model, asked: Sequence[Asked], context: Context, label: str) -> l
         "beliefs",
         list[Belief],
         work,
-        key=lambda quiz: (_VERSION, model.identity, [image.name for image in quiz.images], quiz.prompts),
+        key=lambda quiz: (
+            _VERSION,
+            model.identity,
+            [image.name for image in quiz.images],
+            quiz.questions,
+            quiz.prompts,
+        ),
         compute=lambda missing: open_vlm(model).choose(missing),
         order=lambda quiz: len(quiz.prompts),
         label=f"{label}: {model.name}",

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from crossworld.context import Context
 from crossworld.filters import Verdict
-from crossworld.filters.asking import YES_NO, ask, says
+from crossworld.filters.asking import ask, says
 from crossworld.models import Model
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
 from crossworld.text import normalise
-from crossworld.vlm import Question
+from crossworld.vlm import YES_NO, Question
 
 CANNOT_TELL = "cannot tell, or something else"
 

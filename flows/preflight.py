@@ -8,7 +8,6 @@ import numpy as np
 from crossworld import images
 from crossworld.context import Context
 from crossworld.errors import InputError
-from crossworld.filters.asking import YES_NO
 from crossworld.filters.leakage import matcher, protected
 from crossworld.flows.shards import share
 from crossworld.gen.editors import kind_of
@@ -18,7 +17,7 @@ from crossworld.models import Model, resolve
 from crossworld.reasons import Stop
 from crossworld.run import ProtectedSet, Run
 from crossworld.settings import Settings, has_cuda
-from crossworld.vlm import Question, Quiz, open_vlm
+from crossworld.vlm import YES_NO, Question, Quiz, open_vlm
 
 LONG_JOB = 1000  # items, from which on compiling the editor saves more time than it takes
 

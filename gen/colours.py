@@ -48,7 +48,7 @@ def alike(one: str, other: str) -> bool:
 def too_dark_for(colour: str, value: float) -> bool:
     """Whether paint this dark would have to be brightened so much that its noise shows and it seems to glow."""
     darkest = PAINTS[colour][2]
-    return darkest > 0.6 and darkest > 1.8 * value
+    return darkest > 0.6 and darkest > 1.6 * value
 
 
 @dataclass(frozen=True)

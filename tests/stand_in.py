@@ -24,6 +24,8 @@ class Request:
 
     @property
     def options(self):
+        if self.text.endswith(("yes or no.", "no or yes.")):
+            return {"yes": "Yes", "no": "No"}
         return {text: letter for letter, text in re.findall(r"^([A-F])\. (.*)$", self.text, re.MULTILINE)}
 
 

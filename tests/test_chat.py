@@ -11,6 +11,7 @@ from crossworld.errors import ModelError
 from crossworld.models import resolve
 from crossworld.settings import ModelSettings
 from crossworld.vlm import Prompt, Question, Quiz, open_vlm
+from crossworld.vlm.base import LABELS
 
 COLOUR = Question("What color is the disc?", tuple(sorted(scenes.RGB)))
 ROUND = Question("Is the thing in the middle of the picture round?", ("no", "yes"))
@@ -30,7 +31,9 @@ def plain(vlm, quiz, question):
         text = vlm.template(len(quiz.images), prompt)
         starts = text, text + " " * text.endswith(":") + "Answer:"
         logits = [vlm.network(**vlm.encode(start, pictures), logits_to_keep=1).logits[0, -1] for start in starts]
-        weights.append(vlm.letter_weights(torch.stack(logits)[None])[0].tolist())
+        weights.append(
+            vlm.label_weights(torch.stack(logits)[None])[0, list(map(LABELS.index, question.labels))].tolist()
+        )
     return question.belief(weights)
 
 

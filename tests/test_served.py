@@ -60,6 +60,14 @@ def test_logprobs_are_read_where_the_letter_stands(server, quiz):
     assert answer(server, quiz).orders == ((0, 0, 1),) * 3
 
 
+@pytest.mark.parametrize("logprobs", [True, False])
+def test_yes_and_no_are_asked_as_words_in_both_orders(server, quiz, logprobs):
+    server.behave, server.logprobs = lambda _: {"yes": 0.8, "no": 0.2}, logprobs
+    belief = answer(server, Quiz(quiz.images, (Question("Is it red?", ("Yes", "No")),)))
+    assert belief.chances["Yes"] == pytest.approx(0.8 if logprobs else 1)
+    assert [request.text[-10:] for request in server.requests] == ["yes or no.", "no or yes."]
+
+
 def test_a_liking_for_one_letter_cancels_out(server, quiz):
     def behave(request):
         weights = {

@@ -1,9 +1,9 @@
 """Vision-language models: in this process through transformers, or behind an OpenAI-compatible server."""
 
 from crossworld.models import ENDPOINT, Model
-from crossworld.vlm.base import Prompt, Question, Quiz, Vlm
+from crossworld.vlm.base import YES_NO, Prompt, Question, Quiz, Vlm
 
-__all__ = ["Prompt", "Question", "Quiz", "Vlm", "open_vlm"]
+__all__ = ["YES_NO", "Prompt", "Question", "Quiz", "Vlm", "open_vlm"]
 
 
 def open_vlm(model: Model) -> Vlm:

@@ -7,11 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crossworld.answers import lettered
+from crossworld.answers import lettered, letters_for
 from crossworld.geometry import CANVAS
 from crossworld.models import Model
 from crossworld.reasons import Stop
 from crossworld.records import Belief
+from crossworld.text import normalise
+
+YES_NO = ("no", "yes")
+LABELS = (*letters_for(6), *YES_NO)
 
 
 @dataclass(frozen=True)
@@ -20,18 +24,29 @@ class Question:
     options: tuple[str, ...]
 
     @property
+    def is_yes_no(self) -> bool:
+        return sorted(map(normalise, self.options)) == list(YES_NO)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """What a reply may say: one of LABELS for each option."""
+        return tuple(map(normalise, self.options)) if self.is_yes_no else tuple(letters_for(len(self.options)))
+
+    @property
     def prompts(self) -> list[str]:
-        """One prompt per rotation of the options, so that each option stands behind each letter once."""
+        """One prompt per rotation of the options, so that each option stands in each place once."""
+        if self.is_yes_no:  # behind letters, a small model tells yes from no hardly better than chance
+            return [as_text(f"{self.text}\nAnswer {order}.") for order in ("yes or no", "no or yes")]
         orders = (self.options[turn:] + self.options[:turn] for turn in range(len(self.options)))
         # With these headings a small model's answer depends far less on the letters.
         return [as_text(f"Question: {self.text}\nChoices:\n{lettered(o)}\nAnswer with the letter.") for o in orders]
 
-    def belief(self, by_letter: Sequence[Sequence[float]], votes: bool = False) -> Belief:
-        """From each prompt's weights for its letters to probabilities for the options."""
+    def belief(self, by_label: Sequence[Sequence[float]], votes: bool = False) -> Belief:
+        """From each prompt's weights for the labels to probabilities for the options."""
         count = len(self.options)
         orders = tuple(
-            tuple(round(weights[(option - turn) % count] / sum(weights[:count]), 6) for option in range(count))
-            for turn, weights in enumerate(by_letter)
+            tuple(round(weights[(option - turn) % count] / sum(weights), 6) for option in range(count))
+            for turn, weights in zip([0] * count if self.is_yes_no else range(count), by_label, strict=False)
         )
         return Belief(options=self.options, orders=orders, votes=votes)
 

@@ -9,17 +9,16 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, Cache
 
 from crossworld import images
-from crossworld.answers import letters_for
 from crossworld.device import DEVICE, batch_size_of, memory, pretrained
 from crossworld.models import Model
 from crossworld.parallel import threaded_map
 from crossworld.reasons import Stop
 from crossworld.records import Belief
-from crossworld.vlm.base import Prompt, Quiz, Vlm, as_text
+from crossworld.vlm.base import LABELS, Prompt, Quiz, Vlm, as_text
 
 _TEXT_SLOT = "@@TEXT@@"
 _LEAD_IN = "Answer:"
-_MIN_LETTER_MASS = 1e-7
+_MIN_LABEL_MASS = 1e-7
 # By default these models cut an image into 17 tiles, which takes 17 times as long.
 _PROCESSOR_OPTIONS = {architecture: {"do_image_splitting": False} for architecture in ("idefics3", "smolvlm")}
 
@@ -50,7 +49,7 @@ class ChatVlm(Vlm):
         self.options = _PROCESSOR_OPTIONS.get(model.architecture, {}) | model.settings.options
         # A template that ends in "Assistant:" is followed by a space; one that ends in a line break is not.
         self._lead_in = self._tokens(" " * self.template(0, "").endswith(":") + _LEAD_IN)
-        self._letters = self._letter_tokens()
+        self._labels = [self._label_tokens(label) for label in LABELS]
 
     def template(self, image_count: int, text: str) -> str:
         content = [*[{"type": "image"}] * image_count, {"type": "text", "text": text}]
@@ -93,10 +92,10 @@ class ChatVlm(Vlm):
     def _tokens(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False)
 
-    def _letter_tokens(self) -> list[list[int]]:
-        """For each letter, its tokens with and without a space before it."""
-        spellings = ([self._tokens(letter), self._tokens(" " + letter)] for letter in letters_for(6))
-        return [sorted({tokens[0] for tokens in both if len(tokens) == 1}) for both in spellings]
+    def _label_tokens(self, label: str) -> list[int]:
+        """With and without a capital, and a space before it."""
+        spellings = (self._tokens(space + text) for text in {label, label.capitalize()} for space in ("", " "))
+        return sorted({tokens[0] for tokens in spellings if len(tokens) == 1})
 
     def _prepare(self, quiz: Quiz) -> _Prepared:
         opening, closing = self.template(len(quiz.images), _TEXT_SLOT).split(_TEXT_SLOT)
@@ -123,21 +122,22 @@ class ChatVlm(Vlm):
         ends = torch.tensor([[len(suffix) - 1 - len(self._lead_in), len(suffix) - 1] for suffix in suffixes])
         places, wanted = ends.to(DEVICE).unique(return_inverse=True)
         logits = self.network(input_ids=tokens.to(DEVICE), logits_to_keep=places, **{cache_name: cache}).logits
-        weights = self.letter_weights(logits[torch.arange(len(suffixes), device=DEVICE)[:, None], wanted])
+        weights = self.label_weights(logits[torch.arange(len(suffixes), device=DEVICE)[:, None], wanted])
         return [self._beliefs(one.quiz, rows) for one, rows in zip(batch, weights.split(per_quiz), strict=True)]
 
-    def letter_weights(self, logits: torch.Tensor) -> torch.Tensor:
-        """From logits at a reply's start and after "Answer:" to the chance of each letter, said either way."""
+    def label_weights(self, logits: torch.Tensor) -> torch.Tensor:
+        """From logits at a reply's start and after "Answer:" to the chance of each label, said either way."""
         chances = logits.float().softmax(-1)
-        outright, led_in = torch.stack([chances[..., ids].sum(-1) for ids in self._letters], -1).cpu().unbind(1)
+        outright, led_in = torch.stack([chances[..., ids].sum(-1) for ids in self._labels], -1).cpu().unbind(1)
         return outright + (1 - outright.sum(-1, keepdim=True)).clamp(min=0) * led_in
 
     def _beliefs(self, quiz: Quiz, weights: torch.Tensor) -> list[Belief] | Stop:
         beliefs = []
         for question, rows in zip(quiz.questions, weights.split([len(q.options) for q in quiz.questions]), strict=True):
-            if not (rows[:, : len(question.options)].sum(-1) >= _MIN_LETTER_MASS).all():  # NaN fails this too
-                return self.model.error("it does not answer with a letter")
-            beliefs.append(question.belief(rows.tolist()))
+            offered = rows[:, [LABELS.index(label) for label in question.labels]]
+            if not (offered.sum(-1) >= _MIN_LABEL_MASS).all():  # NaN fails this too
+                return self.model.error("it does not answer with an option")
+            beliefs.append(question.belief(offered.tolist()))
         return beliefs
 
     def _write(self, batch: list[tuple[BatchFeature, int]]) -> list[str | Stop]:

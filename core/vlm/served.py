@@ -1,13 +1,14 @@
 """Chat models behind an OpenAI-compatible server, such as vLLM."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from openai.types.chat.chat_completion import Choice
 
-from crossworld.answers import letter_in, letters_for
+from crossworld.answers import letter_in
 from crossworld.endpoints import Endpoint, NonsenseError, data_url
 from crossworld.geometry import CANVAS
 from crossworld.models import Model
@@ -56,36 +57,41 @@ class ServedVlm(Vlm):
         return [self._belief(pictures, question) for question in quiz.questions]
 
     def _belief(self, pictures: list[Any], question: Question) -> Belief:
-        letters = letters_for(len(question.options))
+        labels = question.labels
         request = {"max_tokens": _ANSWER_TOKENS, "logprobs": True, "top_logprobs": _TOP_LOGPROBS}
         replies = [self._ask(pictures, prompt, **request) for prompt in question.prompts]
-        said = [_said(reply, letters) for reply in replies]
-        weights = [_weights(reply, letter, letters) for reply, letter in zip(replies, said, strict=True)]
+        said = [_said(reply, question) for reply in replies]
+        weights = [_weights(reply, label, labels) for reply, label in zip(replies, said, strict=True)]
         if all(any(order) for order in weights):
             return question.belief(weights)
-        return question.belief([[float(letter == one) for letter in letters] for one in said], votes=True)
+        return question.belief([[float(label == one) for label in labels] for one in said], votes=True)
 
 
 def _parts(paths: Sequence[Path], side: int = CANVAS) -> list[Any]:
     return [{"type": "image_url", "image_url": {"url": data_url(path, side)}} for path in paths]
 
 
-def _said(reply: Choice, letters: str) -> str:
+def _said(reply: Choice, question: Question) -> str:
     text = reply.message.content or ""
-    letter = letter_in(text, letters)
+    if question.is_yes_no:
+        found = re.match(r"\W*(?:answer\W*)?(yes|no)\b", text.rpartition("</think>")[2].lower())
+        label = found and found[1]
+    else:
+        label = letter_in(text, "".join(question.labels))
     # "A red bus" opens with an article, and an unclosed thought is no answer yet.
-    is_article = letter == "A" and text.partition("A ")[2][:1].islower()
-    if not letter or is_article or text.count("<think>") > text.count("</think>"):
+    is_article = label == "A" and text.partition("A ")[2][:1].islower()
+    if not label or is_article or text.count("<think>") > text.count("</think>"):
         raise NonsenseError(f"{text!r} names no option (if the model thinks first, turn that off in `options`)")
-    return letter
+    return label
 
 
-def _weights(reply: Choice, said: str, letters: str) -> list[float]:
-    """The letters' probabilities at the place where the reply names one; zeros if the server gave none."""
+def _weights(reply: Choice, said: str, labels: Sequence[str]) -> list[float]:
+    """The labels' probabilities at the place where the reply names one; zeros if the server gave none."""
 
     def bare(token: str) -> str:
-        return token.strip(" \n*().:▁Ġ")
+        text = token.strip(" \n*().:▁Ġ")
+        return text if len(text) == 1 else text.lower()
 
     places = reply.logprobs.content or [] if reply.logprobs else []
     rivals = next((place.top_logprobs or [] for place in places if bare(place.token) == said), [])
-    return [sum(math.exp(rival.logprob) for rival in rivals if bare(rival.token) == letter) for letter in letters]
+    return [sum(math.exp(rival.logprob) for rival in rivals if bare(rival.token) == label) for label in labels]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from crossworld.device import memory
+from crossworld.gen import masks
 from crossworld.gen.colours import NEUTRALS, Shades
 from crossworld.gen.editors.base import Editor, Job
 from crossworld.gen.editors.outline import best_outline, flaw
@@ -46,5 +47,11 @@ class RecolourEditor(Editor):
         outline = np.logical_or.reduce(outlines) & ~spared
         if (outline & coloured).sum() < _MIN_PIXELS:
             return f"too little of the thing is {wish.old}"
-        coat = find_coat(photo, shades, outline, spared, wish.old)
+        coat = find_coat(photo, shades, outline, spared, wish.old, wish.is_worn)
+        if not (wish.detected or wish.is_worn):
+            # The patch was taken for the thing because it held nearly all of that colour, so all of it must be painted.
+            patch = np.logical_or.reduce([masks.of_box(box, job.window.size) for box in wish.boxes])
+            same = coloured & patch & ~spared & (shades.turn_from(shades.usual_hue(coat.core)) < 10)
+            if (same & (coat.reach < 0.5)).sum() > 0.15 * same.sum():
+                return f"the {wish.old} patch is more than one thing"
         return flaw(photo, shades, outline, coat, wish.old) or repaint(photo, coat, wish.new, job.seed)

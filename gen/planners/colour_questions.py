@@ -20,9 +20,8 @@ _NOT_A_PLAIN_LOOK = (
     r"\b(not|no|never|missing|absent|except|only|all|every|both|same|different|other|or|than|more|if|when|mix\w*"
     r"|usually|typically|normally|before|after|should|will|second|least|represents?|means?|opposite)\b|n't"
 )
-_OFFERS = (
-    r"^(is|are) (there|this|that|it|these|those) |^(can|do) you see |\b(have|contain|show|wearing|holding|riding) "
-)
+_WITH = r"\b(have|wearing|holding|riding|carrying|driving|using|(sitting|lying|standing|sleeping) (on|in)) "
+_OFFERS = rf"^(is|are) (there|this|that|it|these|those) |^(can|do) you see |\b(contain|show) |{_WITH}"
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def subject_of(question: str, is_yes_no: bool) -> Subject | None:
             if not re.search(rf"(?:{_OFFERS})(an? |any |some )?$", before):
                 return None
             every, words = True, [*words[:place], "has", *words[place + 1 :]]
-            if not re.search(r"\b(have|wearing|holding|riding) ", before):
+            if not re.search(_WITH, before):
                 words = words[place + 1 :]
                 if len(_phrases(words)) > 1:  # "... behind the bus" may fail on the place, whatever the colour
                     return None
@@ -99,5 +98,7 @@ def _phrases(words: list[str]) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
 
 def _without_verbs(names: list[str]) -> tuple[str, ...]:
     """Cut "bus parked outside" at its verb."""
-    is_verb = [bool(re.fullmatch(r"\w{3,}(ed|ing)", name)) and name not in ("clothing", "building") for name in names]
+    is_verb = [
+        bool(re.fullmatch(r"\w{3,}(ed|ing)|lying", name)) and name not in ("clothing", "building") for name in names
+    ]
     return tuple(names[: next((place for place in range(1, len(names)) if is_verb[place]), len(names))])

@@ -103,15 +103,28 @@ def plan_recolouring(case: Case, detections: list[Detection] | Stop) -> Plan | S
     targets = {c: o for c, o in _targets(case, subject, old).items() if c not in tried and not too_dark_for(c, value)}
     if not targets:
         return declined(f"no other option is a colour that the {old} {subject.name} can take")
-    # Painting black, white or grey loses more of a photo's detail, so those wait for a later attempt.
-    new = min(targets, key=lambda c: (alike(c, old), c in (*NEUTRALS, "brown"), files.seed_of(case.attempt.seed, c)))
+    # Painting black, white or grey loses more of a photo's detail, and so does brightening it: those wait.
+    new = min(
+        targets,
+        key=lambda c: (
+            alike(c, old),
+            c in (*NEUTRALS, "brown"),
+            too_dark_for(c, 0.8 * value),
+            files.seed_of(case.attempt.seed, c),
+        ),
+    )
     return Plan(
         target=targets[new],
         instruction=f"Make the {old} {subject.name} {new}.",
         category=Category.COLOR,
         region=region,
         recolouring=Recolouring(
-            old=old, new=new, boxes=tuple(boxes), detected=thing.is_whole, spared=_bystanders(detections, region, thing)
+            old=old,
+            new=new,
+            boxes=tuple(boxes),
+            detected=thing.is_whole,
+            is_worn=thing.labels == ("person",),
+            spared=_bystanders(detections, region, subject, thing),
         ),
     )
 
@@ -136,7 +149,7 @@ def _places(detections: list[Detection], subject: Subject, thing: Thing, shades:
         if found.label == label and all(found.box.clip(b).area < 0.7 * found.box.join(b).area for b in boxes):
             boxes.append(found.box)
     if not boxes:
-        return [] if thing.is_whole or thing.labels == ("person",) else [whole]
+        return [] if thing.is_whole else [whole]
     if subject.side:
         prominent = [box for box in boxes if box.area >= 0.2 * max(other.area for other in boxes)]
         boxes = [(min if subject.side == "left" else max)(prominent, key=lambda box: box.x0 + box.x1)]
@@ -145,7 +158,7 @@ def _places(detections: list[Detection], subject: Subject, thing: Thing, shades:
 
 
 def _main_colour(shades: Shades, box: Box, thing: Thing) -> str | None:
-    if not thing.is_whole and thing.labels != ("person",):
+    if not thing.is_whole and (thing.labels != ("person",) or box == frame(images.size_of(shades.hue))):
         return None
     middle = box.grow(-min(box.size) // 6).slices
     # Windows and tyres are neutral, and skin is brown, whatever the thing's own colour.
@@ -167,7 +180,7 @@ def _patch(shades: Shades, places: list[Box], old: str, thing: Thing) -> list[Bo
     size = images.size_of(shades.hue)
     if old in (*NEUTRALS, "brown"):
         # Too much in any photo has these colours. On one person white is clothing, but black may be hair.
-        if thing.labels != ("person",) or old != "white":
+        if thing.labels != ("person",) or old != "white" or places == [frame(size)]:
             return []
         places = [max(places, key=lambda box: box.area)]
     coloured = shades.called(old) & np.any([masks.of_box(box, size) for box in places], axis=0)
@@ -190,7 +203,11 @@ def _patch(shades: Shades, places: list[Box], old: str, thing: Thing) -> list[Bo
     return [images.bounding_box(patch) for patch in chosen] if is_alone else []
 
 
-def _bystanders(detections: list[Detection], region: Box, thing: Thing) -> tuple[Box, ...]:
-    """People in front of an object, whom its outline may take in."""
-    people = (found.box for found in detections if found.label == "person" and found.score >= _MIN_SCORE)
-    return tuple(box for box in people if thing.is_whole and box.clip(region).area and box.area < 0.5 * region.area)[:8]
+def _bystanders(detections: list[Detection], region: Box, subject: Subject, thing: Thing) -> tuple[Box, ...]:
+    """What the thing's outline may wrongly take in: people in front of an object, and objects on a patch."""
+
+    def is_other(label: str) -> bool:
+        return label == "person" if thing.is_whole else not subject.every and label not in thing.labels
+
+    boxes = (found.box for found in detections if found.score >= _MIN_SCORE and is_other(found.label))
+    return tuple(box for box in boxes if box.clip(region).area and box.area < 0.6 * region.area)[:8]
