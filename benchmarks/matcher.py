@@ -97,7 +97,10 @@ def main():
             )
         found["all"].append(np.mean([found[kind][-1] for kind in kinds]))
         for name, (queries, others) in traps.items():
-            flagged[name].append(f"{len({query for query, _ in search(queries, others)})} of {len(queries)}")
+            wrong = search(queries, others)
+            flagged[name].append(f"{len({query for query, _ in wrong})} of {len(queries)}")
+            if search is methods["crossworld"] and wrong:  # to be looked at, since the folder may hold true copies
+                print(f"{name}:", sorted({(query.stem.split()[-1], other.stem.split()[-1]) for query, other in wrong}))
     harness.report("Copies found, %", ["alteration", *methods], [[kind, *shares] for kind, shares in found.items()])
     harness.report("Wrongly flagged", ["photos", *methods], [[name, *counts] for name, counts in flagged.items()])
 

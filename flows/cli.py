@@ -76,17 +76,14 @@ def _build(**flags: Any) -> None:
 
 
 def _text(value: Any) -> Any:
-    return (
-        [_text(entry) for entry in value]
-        if isinstance(value, list)
-        else str(value)
-        if isinstance(value, Path | Profile)
-        else value
-    )
+    """A flag's value as a flow's parameter."""
+    if isinstance(value, list):
+        return [_text(entry) for entry in value]
+    return str(value) if isinstance(value, Path | Profile) else value
 
 
 @app.command()
-def demo(out: Annotated[Path | None, Option(metavar="RUN", help="[default: outputs/demo]")] = None) -> None:
+def demo(out: Annotated[Path | None, Option(metavar="RUN", help="By default outputs/demo.")] = None) -> None:
     """Build a small real release on the CPU, from photos that scikit-image ships."""
     _build(out=_text(out))
 
@@ -224,11 +221,8 @@ def validate(release: Release) -> None:
 
     with _errors_exit_2():
         problems = validate(release)
-    typer.echo(
-        "\n".join([*problems, f"{release} is invalid: {len(problems)} problems."])
-        if problems
-        else f"{release} is valid."
-    )
+    verdict = f"invalid: {len(problems)} problems" if problems else "valid"
+    typer.echo("\n".join([*problems, f"{release} is {verdict}."]))
     raise typer.Exit(1 if problems else 0)
 
 

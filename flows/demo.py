@@ -14,7 +14,6 @@ _ITEMS = [
     ("suit", "astronaut.png", "What color is the astronaut's suit?", ["orange", "blue", "green", "purple"], "orange"),
     ("suit-yes-no", "astronaut.png", "Is the woman wearing a green suit?", None, "no"),
     ("cup", "coffee.png", "What color is the cup?", ["red", "blue", "green", "yellow"], "red"),
-    ("saucer", "coffee.png", "What color is the saucer?", ["red", "blue", "green"], "red"),
     ("motorcycle", "motorcycle_left.png", "What color is the motorcycle?", None, "red"),
     ("cat", "chelsea.png", "Which animal is this?", ["a cat", "a dog", "a fox", "a rabbit"], "a cat"),
     ("sky", "rocket.jpg", "What color is the sky behind the rocket?", None, "blue"),

@@ -16,6 +16,7 @@ def print_funnel(funnel: Funnel) -> None:
         table.add_row(name, f"{count:,}", meaning, style="bold" if name == "kept" else None)
     console.print("", table, "", sep="")
     for line in (
+        *funnel.notes,
         *funnel.remarks,
         f"Release: {funnel.out / 'release'}",
         f"Report:  {funnel.out / 'reports/index.html'}",

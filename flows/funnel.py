@@ -32,7 +32,7 @@ class Funnel(BaseModel):
     by_attempt: dict[int, int] = {}
     seconds: float = 0
     forecast: Forecast | None = None
-    notes: list[str] = []
+    notes: list[str] = []  # about this command, so they stay out of the report, which a rerun must not change
     audit: list[str] = []
 
     @classmethod
@@ -92,7 +92,7 @@ class Funnel(BaseModel):
 
     @property
     def remarks(self) -> list[str]:
-        remarks = [*self.notes, *self.audit]
+        remarks = list(self.audit)
         if ahead := self.forecast:
             time = f"{ahead.hours:,.1f} hours" if ahead.hours >= 1 else f"{ahead.hours * 60:.0f} minutes"
             remarks.append(

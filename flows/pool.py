@@ -1,11 +1,12 @@
 """A run's verified pairs, on their way to train, to test, or to neither."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from crossworld.context import Context
 from crossworld.errors import CrossworldError
-from crossworld.filters.comparison import Entry, Side, options_key
+from crossworld.filters.comparison import Entry, Finding, Side, options_key
 from crossworld.filters.leakage import matcher, protected, side_of, worlds_of
 from crossworld.filters.shortcuts import WorldPair, find_shortcuts
 from crossworld.flows.audit_report import Audit
@@ -15,6 +16,9 @@ from crossworld.records import Case
 from crossworld.release.split import Member, Split, groups_of
 from crossworld.text import question_key
 
+# With no detail, so that a pair's line in the ledger is the same however the overlap was found.
+_OVERLAP = Stop(reason=Reason.OVERLAPS_TEST)
+
 
 @dataclass(frozen=True, slots=True)
 class _Pair:
@@ -22,6 +26,7 @@ class _Pair:
     options: tuple[str, ...]
     answers: tuple[str, str]
     worlds: tuple[Entry, ...]
+    images: tuple[Path, Path]
 
 
 class Pool:
@@ -35,12 +40,13 @@ class Pool:
         for case in cases:
             if case.is_pair:
                 answers, worlds = (case.task.answer, case.plan.target), tuple(worlds_of(case, context))
-                self._pairs[case.content] = _Pair(case.plan.category, case.options, answers, worlds)
+                paths = context.store.path(case.world_a), context.store.path(case.attempt.world_b)
+                self._pairs[case.content] = _Pair(case.plan.category, case.options, answers, worlds, paths)
                 if case.test_order:
                     self._orders[case.content] = case.test_order
         self.audit = Audit(questions=context.settings.leakage.questions)
         if context.protected:
-            self._clear("release", set(self._pairs), context.once(protected), is_test=False)
+            self._clear("release", set(self._pairs), context.once(protected), _leak)
 
     @property
     def test(self) -> set[str]:
@@ -49,7 +55,7 @@ class Pool:
     def members(self) -> list[Member]:
         """Each pair with what ties it to others: its question, and the photo that its world A is a copy of."""
         pairs = {key: pair for key, pair in self._pairs.items() if key not in self._stops}
-        places = {path: n for n, path in enumerate({pair.worlds[0].path: None for pair in pairs.values()}) if path}
+        places = {path: n for n, path in enumerate({pair.images[0]: None for pair in pairs.values()})}
         links: list[tuple[int, int]] = []
         if len(places) > 1:
             photos = (finder := self.context.once(matcher)).photos(list(places))
@@ -57,13 +63,11 @@ class Pool:
         photo_of = dict(zip(places, groups_of(len(places), links), strict=True))
         by_options = self.context.settings.leakage.questions != "question"
 
-        def ties(world_a: Entry) -> frozenset[object]:
-            assert world_a.path
-            return frozenset(
-                (photo_of[world_a.path], (question_key(world_a.question), by_options and options_key(world_a.options)))
-            )
+        def ties(pair: _Pair) -> frozenset[object]:
+            asked = question_key(pair.worlds[0].question), options_key(pair.options) if by_options else None
+            return frozenset((photo_of[pair.images[0]], asked))
 
-        return [Member(key, pair.category, ties(pair.worlds[0])) for key, pair in pairs.items()]
+        return [Member(key, pair.category, ties(pair)) for key, pair in pairs.items()]
 
     def divide(self, split: Split, seed: int | None) -> None:
         """With a seed this is a new test split, whose letters are balanced. Without, it is the one from before."""
@@ -71,7 +75,8 @@ class Pool:
             chosen = {key: (self._pairs[key].options, self._pairs[key].answers) for key in split.test}
             self._orders = balanced_orders(chosen, seed)
         if self.test:
-            self._clear("train", self._pairs.keys() - self.test, self._side("test", self.test), True, split.dropped)
+            self._stops = dict.fromkeys(split.dropped, _OVERLAP) | self._stops
+            self._clear("train", self._pairs.keys() - self.test, self._side("test", self.test), lambda _: _OVERLAP)
 
     def place(self, case: Case) -> Case:
         if case.is_pair:
@@ -81,13 +86,8 @@ class Pool:
         return case
 
     def final_audit(self) -> Audit:
-        shipped = [(self._orders.get(key), pair) for key, pair in self._pairs.items() if key not in self._stops]
-        pairs = [
-            WorldPair((a.path, b.path), pair.answers, order or pair.options)
-            for order, pair in shipped
-            for a, b in [pair.worlds]
-            if a.path and b.path
-        ]
+        shipped = ((key, pair) for key, pair in self._pairs.items() if key not in self._stops)
+        pairs = [WorldPair(pair.images, pair.answers, self._orders.get(key, pair.options)) for key, pair in shipped]
         self.audit.shortcuts = find_shortcuts(pairs, self.context.store)
         if not self.audit.passed:
             raise CrossworldError(
@@ -99,13 +99,14 @@ class Pool:
         pairs = (self._pairs[key] for key in sorted(keys - self._stops.keys()))
         return side_of(name, (entry for pair in pairs for entry in pair.worlds), self.context)
 
-    def _clear(self, name: str, keys: set[str], other: Side, is_test: bool, tied: frozenset[str] = frozenset()) -> None:
+    def _clear(self, name: str, keys: set[str], other: Side, why: Callable[[Finding], Stop]) -> None:
         """Drop pairs until a comparison with `other` finds nothing, and put that last comparison on record."""
-        self._stops = dict.fromkeys(tied & keys, Stop(reason=Reason.OVERLAPS_TEST)) | self._stops
         while findings := (audit := self.audit.model_copy(deep=True)).compare(self._side(name, keys), other):
-            for finding in reversed(findings):
-                leak = Reason.LEAKED_QUESTION if finding.kind == "question" else Reason.LEAKED_PHOTO
-                # With no detail for an overlap, its line in the ledger is the same however it was found.
-                stop = Stop(reason=Reason.OVERLAPS_TEST) if is_test else Stop(reason=leak, detail=str(finding))
-                self._stops[finding.left.key] = stop
+            self._stops |= {finding.left.key: why(finding) for finding in reversed(findings)}
         self.audit = audit
+
+
+def _leak(finding: Finding) -> Stop:
+    return Stop(
+        reason=Reason.LEAKED_QUESTION if finding.kind == "question" else Reason.LEAKED_PHOTO, detail=str(finding)
+    )

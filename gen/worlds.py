@@ -92,16 +92,8 @@ def compose_world_b(cases: Sequence[Case], context: Context) -> list[Stop | None
         return context.store.put(images.to_jpeg(composed.canvas), ".jpg"), composed.change
 
     def key(case: Case) -> object:
-        edit = case.supplied or case.attempt.edit
-        return (
-            _CANVAS_VERSION,
-            compose.VERSION,
-            case.photo,
-            edit,
-            case.attempt.window,
-            case.plan.region,
-            may_stamp(case),
-        )
+        inputs = case.photo, case.supplied or case.attempt.edit, case.attempt.window, case.plan.region
+        return _CANVAS_VERSION, compose.VERSION, inputs, may_stamp(case)
 
     work = [(case, case) for case in cases]
     results = context.remember(

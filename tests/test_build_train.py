@@ -49,8 +49,8 @@ def test_verifiers_see_neither_the_instruction_nor_the_options_in_one_order(buil
 
 
 def test_a_second_run_calls_no_model_and_writes_the_same_bytes(build, server, tmp_path):
-    rows = [item(tmp_path, 1), item(tmp_path, 2, "green"), item(tmp_path, 3, answer="blue")]
-    build(rows)
+    rows = [item(tmp_path, 1), item(tmp_path, 2, "green"), item(tmp_path, 3, answer="blue"), item(tmp_path, 4)]
+    assert build(rows).test == 1
     before, calls = contents(tmp_path / "run"), len(server.requests)
     build(rows, shard_size=1)
     assert len(server.requests) == calls

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crossworld.gen.planners.colour_questions import subject_of
-from crossworld.gen.planners.colour_rules import Detection, plan_recolouring
+from crossworld.gen.planners.colour_rules import plan_recolouring
+from crossworld.gen.planners.locating import Detection
 from crossworld.gen.planners.vlm import parse_plan
 from crossworld.geometry import Box
 from crossworld.reasons import Stop

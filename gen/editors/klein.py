@@ -108,7 +108,8 @@ class KleinEditor(Editor):
         call_options(self.pipeline, model)
 
     def edit(self, jobs: Sequence[Job]) -> Iterator[Pixels | Stop]:
-        size = batch_size_of(self.model, on_gpu=4)
+        # With guidance, the pipeline makes one negative prompt for the whole batch.
+        size = batch_size_of(self.model, on_gpu=4) if self.pipeline.config.is_distilled else 1
         pictures = threaded_map(lambda job: Image.fromarray(job.picture()), jobs, ahead=2 * size)
         # Prompts are all padded to one length, so they batch across window sizes.
         prompts = memory.run(self.model, self._encode, jobs, _TEXT_BATCH if size > 1 else 1)

@@ -41,6 +41,7 @@ def find_coat(photo: Pixels, shades: Shades, outline: Mask, spared: Mask, colour
 
     turn = shades.turn_from(shades.usual_hue(core))
     spread = float(np.clip(2 * np.quantile(turn[core], 0.85), 12, 28))
+    plainly_same = turn < 0.7 * spread
     akin = outline & (turn < 55) & (shades.chroma > 0.5 * np.median(shades.chroma[core]))
     if akin.sum() > 0.75 * outline.sum():  # a thing of one paint, whose hue drifts with the light
         spread = max(spread, min(1.3 * float(np.quantile(turn[akin], 0.98)), 50))
@@ -52,7 +53,7 @@ def find_coat(photo: Pixels, shades: Shades, outline: Mask, spared: Mask, colour
     leeway = np.minimum(1.2 / (shades.chroma + 0.02), 25) + 14 * in_fold
     same_hue = 1 - masks.ramp(turn - leeway, spread * 0.8, spread * 1.4)
     if is_worn:  # straps and arms cut clothes into pieces
-        outline = _with_scraps(photo, outline, (turn < 0.7 * spread) & (strength > 0.55) & ~spared, core)
+        outline = _with_scraps(photo, outline, plainly_same & (strength > 0.55) & ~spared, core)
     reach = same_hue * _widened(outline, same_hue, strength, rim_of(photo)) * (1 - masks.blur(spared, 0.8))
     cover = _follow_edges(reach * masks.ramp(strength, 0.06, 0.7), light)
     return Coat(reach, np.clip(cover, 0, 1) * masks.ramp(masks.blur(reach, 1), 0, 0.25), core)

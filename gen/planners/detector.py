@@ -8,7 +8,7 @@ from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from crossworld import images
 from crossworld.device import DEVICE, memory, pretrained
-from crossworld.gen.planners.colour_rules import Detection
+from crossworld.gen.planners.locating import Detection
 from crossworld.geometry import Box, frame
 from crossworld.models import Model
 from crossworld.reasons import Stop
