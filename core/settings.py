@@ -66,7 +66,7 @@ class Checks(Section):
     max_changed: Share = 0.6
     max_stray: Share = 0.1
     max_overreach: Share = 0.35
-    min_detail: Share = 0.42
+    min_detail: Share = 0.5
     max_text_odds: float = Field(10, gt=1)
 
 
