@@ -18,7 +18,7 @@ from crossworld.geometry import Size
 from crossworld.images import Floats, Pixels
 from crossworld.parallel import threaded_map
 from crossworld.records import LETTERS, Record
-from crossworld.release.split import groups_of
+from crossworld.release.split import groups_sharing
 from crossworld.scoring.cwpa import wilson
 from crossworld.store import Store
 from crossworld.text import normalise
@@ -74,9 +74,7 @@ def find_shortcuts(pairs: Sequence[WorldPair], store: Store) -> Shortcuts:
 
 def _probe(pairs: dict[tuple[str, ...], tuple[Path, Path]]) -> Shortcuts:
     measured = {key: found for key, found in zip(pairs, threaded_map(_gaps, pairs.values()), strict=True) if found}
-    first: dict[str, int] = {}
-    links = [(place, first.setdefault(digest, place)) for place, digests in enumerate(measured) for digest in digests]
-    groups = np.array(groups_of(len(measured), links))
+    groups = np.array(groups_sharing(list(measured)))
     if len(set(groups)) < _MIN_GROUPS:
         return Shortcuts(pairs=len(measured), photos=len(set(groups)))
     clues = next(iter(measured.values()))

@@ -15,7 +15,7 @@ from crossworld.flows.pool import Pool
 from crossworld.flows.report import write_report
 from crossworld.records import Case
 from crossworld.release.manifest import NAME, Recipe
-from crossworld.release.split import Split, draw_default, draw_exactly
+from crossworld.release.split import Split, draw_split
 from crossworld.release.validate import validate
 from crossworld.release.writer import write_release
 from crossworld.run import Run, read_cases, write_cases
@@ -40,11 +40,7 @@ def release(read: Intake, history: History, run: Run, context: Context) -> Funne
         recipe.split_seed = earlier.split_seed if earlier else None
         notes += ["The test split is the earlier one. `crossworld regenerate-splits` draws a new one."]
     elif settings.test_pairs or (settings.test_pairs is None and not context.protected):
-        members, shape = pool.members(), (settings.seed, settings.max_category_share)
-        if settings.test_pairs:
-            split = draw_exactly(members, settings.test_pairs, *shape)
-        else:
-            split, notes = draw_default(members, *shape)
+        split, notes = draw_split(pool.members(), settings.test_pairs, settings.seed, settings.max_category_share)
         pool.divide(split, settings.seed)
         recipe.split_seed = settings.seed if pool.test else None
         notes += [moved_to_test(pool, history)] * bool(pool.test & history.train)

@@ -9,7 +9,7 @@ from crossworld.flows.history import History
 from crossworld.flows.pool import Pool
 from crossworld.flows.publish import moved_to_test, publish, record_split
 from crossworld.release.manifest import Recipe
-from crossworld.release.split import draw_default, draw_exactly
+from crossworld.release.split import draw_split
 from crossworld.run import Run
 from crossworld.settings import load_settings
 
@@ -35,8 +35,7 @@ def regenerate_splits(
         size = round(test_fraction * len(members)) if test_fraction is not None else test_pairs
         if test_fraction and not size:
             raise InputError(f"A fraction of {test_fraction} of {len(members)} pairs is no pair. Ask for more.")
-        shape = seed, settings.max_category_share
-        split, notes = draw_default(members, *shape) if size is None else (draw_exactly(members, size, *shape), [])
+        split, notes = draw_split(members, size, seed, settings.max_category_share)
         pool.divide(split, seed)
         record_split(run, recipe)
         recipe.split_seed = seed if pool.test else None

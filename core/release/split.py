@@ -36,6 +36,12 @@ def groups_of(count: int, links: Iterable[tuple[int, int]]) -> list[int]:
     return connected_components(graph, directed=False)[1].tolist()
 
 
+def groups_sharing(ties: Sequence[Iterable[Hashable]]) -> list[int]:
+    """As `groups_of`, for things that are linked when they have a tie in common."""
+    first: dict[Hashable, int] = {}
+    return groups_of(len(ties), ((n, first.setdefault(tie, n)) for n, own in enumerate(ties) for tie in own))
+
+
 def draw(members: Sequence[Member], size: int, seed: int, max_share: float = 1, cut: bool = True) -> Split:
     """`size` test pairs, stratified by category. Without `cut` it drops none, and may fall short."""
     members = sorted(members, key=lambda member: (seed_of(seed, member.key), member.key))
@@ -72,10 +78,8 @@ def _capped(cap: int) -> dict[str, int]:
 
 
 def _groups(members: Sequence[Member]) -> list[list[Member]]:
-    first: dict[Hashable, int] = {}
-    links = [(place, first.setdefault(tie, place)) for place, member in enumerate(members) for tie in member.ties]
     groups = defaultdict(list)
-    for member, group in zip(members, groups_of(len(members), links), strict=True):
+    for member, group in zip(members, groups_sharing([member.ties for member in members]), strict=True):
         groups[group].append(member)
     return list(groups.values())
 
@@ -145,3 +149,10 @@ def draw_default(members: Sequence[Member], seed: int, max_share: float = 1) -> 
         f"The test split has {len(whole.test)} pairs, not {size}: the others share photos or questions, and parting "
         f"them would drop {len(split.dropped)}. To insist: crossworld regenerate-splits RUN --test-pairs {size}"
     ]
+
+
+def draw_split(members: Sequence[Member], size: int | None, seed: int, max_share: float) -> tuple[Split, list[str]]:
+    """The split of that size, or with None the default one, and what the user should know about it."""
+    if size is None:
+        return draw_default(members, seed, max_share)
+    return draw_exactly(members, size, seed, max_share), []
