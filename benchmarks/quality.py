@@ -12,7 +12,7 @@ import harness
 import random_models
 
 from crossworld.flows.build_train import build_train
-from crossworld.scoring.cwpa import wilson
+from crossworld.rates import wilson
 from crossworld.settings import load_settings
 
 

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from pydantic_core import to_jsonable_python
+
+from crossworld.errors import InputError
 
 
 def digest(data: bytes) -> str:
@@ -45,3 +47,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write(path: Path, content: bytes | str) -> None:
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+def write_rows(path: Path, rows: Iterable[object]) -> None:
+    with replacing(path) as file:
+        file.writelines(json.dumps(row).encode() + b"\n" for row in rows)
+
+
+def refuse_strangers(out: Path, why_not_ours: str) -> None:
+    if out.is_file():
+        raise InputError(f"{out} is a file. Give --out a new or empty folder.")
+    if found := next(out.glob("[!.]*"), None):
+        raise InputError(f"{out} holds {found.name} and {why_not_ours}. Give --out a new or empty folder.")

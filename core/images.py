@@ -121,6 +121,10 @@ def to_jpeg(pixels: Pixels, quality: int = JPEG_QUALITY) -> bytes:
     return buffer.getvalue()
 
 
+def blank_canvas() -> bytes:
+    return to_jpeg(np.full((CANVAS, CANVAS, 3), PADDING_GREY, np.uint8))
+
+
 def is_canvas(data: bytes) -> bool:
     with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
         return image.format == "JPEG" and image.size == (CANVAS, CANVAS) and not image.getexif()

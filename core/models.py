@@ -44,8 +44,17 @@ class Model(Record):
         if self.settings.family:
             return {self.settings.family.lower()}
         clues = [] if self.architecture == ENDPOINT else [self.architecture]
-        clues += [] if Path(self.settings.model).is_absolute() else [self.name.rpartition("/")[2]]
-        return {re.split("[^a-z]", clue.lower())[0] for clue in clues}
+        clues += [] if Path(self.settings.model).is_absolute() else [self.name]
+        return set(map(family_in, clues))
+
+    @property
+    def can_write(self) -> bool:
+        return self.architecture != "blip"
+
+    @property
+    def file_name(self) -> str:
+        """For files of its outputs. Two checkpoints of one name get different ones."""
+        return re.sub(r"[^\w.]+", "-", self.name.rpartition("/")[2])[:80] + "-" + self.identity[:6]
 
     @property
     def location(self) -> dict[str, str | None]:
@@ -67,6 +76,10 @@ class Model(Record):
 
     def failure(self, problem: object) -> ModelError:
         return _failure(self.setting, self.settings, problem)
+
+
+def family_in(name: str) -> str:
+    return re.split("[^a-z]", name.rpartition("/")[2].lower())[0]
 
 
 def resolve(setting: str, settings: ModelSettings) -> Model:
@@ -125,6 +138,9 @@ def _licence(card: Path) -> str | None:
 
 def _failure(setting: str, settings: ModelSettings, problem: object) -> ModelError:
     flag = "--" + setting.partition("[")[0].removesuffix("s")
+    remedy = (
+        f"Change {setting}." if setting.startswith("--") else f"Change `{setting}` in the config file, or pass {flag}."
+    )
     model = urlsplit(settings.model)._replace(query="").geturl() if settings.is_url else settings.model
     cause = " ".join(str(problem).split())[:400] or type(problem).__name__
-    return ModelError(f"Cannot use {model}: {cause}\nChange `{setting}` in the config file, or pass {flag}.")
+    return ModelError(f"Cannot use {model}: {cause}\n{remedy}")

@@ -34,6 +34,7 @@ class Reason(StrEnum):
     TOO_MUCH_CHANGED = "too_much_changed", "the edit changed more than the evidence"
     CUT_OFF = "cut_off", "the edit runs off the window that the editor was given"
     SMEARED = "smeared", "the edit wiped the region smooth"
+    HALF_DONE = "half_done", "the old evidence shows through the edit, or part of it is left"
     STAMPED = "stamped", "a corner stamp lies inside the edited region"
     NO_FLIP = "no_flip", "the edit failed: a verifier still gives world A's answer"
     WRONG_FLIP = "flipped_to_another_option", "a verifier gives neither the old nor the intended answer"
@@ -45,6 +46,7 @@ class Reason(StrEnum):
     CAPTION = "caption", "the edit wrote text over the picture"
     LEAKED_EDIT = "leaked_edit", "world B occurs in a protected set"
     OVERLAPS_TEST = "overlaps_test", "the pair shares a photo or a question with the test split"
+    REVIEWED_OUT = "rejected_in_review", "a person rejected the pair"
 
     @property
     def is_error(self) -> bool:

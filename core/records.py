@@ -1,9 +1,9 @@
 """What is known about an item on its way from the source to the release."""
 
+import math
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from statistics import fmean, geometric_mean
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
@@ -73,6 +73,8 @@ class Change(Record):
     stray: float  # changed by the editor elsewhere, and left out
     overreach: float  # the share of what was pasted that lies well outside the planned region
     detail: float  # the patch's fine detail, against the plainer of what it replaced and what is around it
+    see_through: float = 0  # the share of the old edges that show through the patch
+    left_over: float = 0  # the adjoining area that keeps the old colour, against the area that changed
     cut_off: bool  # the change runs into an edge of the window, so part of it is missing
     stamped: bool  # a corner stamp lies inside the change, so it could not be left out
     shift: float  # pixels
@@ -91,9 +93,10 @@ class Belief(Record):
     @property
     def chances(self) -> dict[str, float]:
         """The geometric mean over the orders, in which a liking for some letter cancels out exactly."""
-        mean = fmean if self.votes else lambda column: geometric_mean(max(chance, 1e-6) for chance in column)
-        weights = [mean(column) for column in zip(*self.orders, strict=True)]
-        return {option: weight / sum(weights) for option, weight in zip(self.options, weights, strict=True)}
+        columns, root = zip(*self.orders, strict=True), 1 / len(self.orders)
+        weights = [sum(one) if self.votes else math.prod([p or 1e-6 for p in one]) ** root for one in columns]
+        total = sum(weights)
+        return {option: weight / total for option, weight in zip(self.options, weights, strict=True)}
 
     @property
     def choice(self) -> str:
@@ -104,6 +107,15 @@ class Belief(Record):
         """By how much `option` is ahead of its best rival; negative if it is behind."""
         chances = self.chances
         return chances.pop(option) - max(chances.values())
+
+    def odds(self, option: str, rival: str) -> float:
+        chances = self.chances
+        return (chances[option] + 1e-6) / (chances[rival] + 1e-6)
+
+    def discounting(self, option: str, factor: float) -> "Belief":
+        """With a lean towards `option` taken out."""
+        weights = [chance / factor if name == option else chance for name, chance in self.chances.items()]
+        return Belief(options=self.options, orders=(tuple(weights),))
 
     def confirms(self, option: str, margin: float) -> bool:
         """Votes carry no margin, so every order must agree."""
@@ -190,8 +202,25 @@ class Case(BaseModel):
 
     @property
     def is_pair(self) -> bool:
-        """Whether it is kept, or would be under another split."""
-        return self.verified and self.reason in (None, Reason.OVERLAPS_TEST)
+        """Whether it is kept, or would be under another split or review."""
+        return self.verified and self.reason in (None, Reason.OVERLAPS_TEST, Reason.REVIEWED_OUT)
+
+    @property
+    def is_reviewable(self) -> bool:
+        """Whether it is kept, or only a review keeps it out."""
+        return self.verified and self.reason in (None, Reason.REVIEWED_OUT)
+
+    @property
+    def shown(self) -> Attempt | None:
+        """The last attempt that made a world B."""
+        return next((attempt for attempt in reversed(self.attempts) if attempt.world_b), None)
+
+    @property
+    def pair_key(self) -> str:
+        """What a review is tied to: the pictures, the question and both answers. Stored reviews depend on it."""
+        shown = self.shown
+        assert shown and shown.plan
+        return key_of(self.photo, shown.world_b, self.task.question, self.task.answer, shown.plan.target)
 
     @property
     def plan(self) -> Plan:

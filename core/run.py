@@ -58,12 +58,12 @@ class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.release, self.ledger, self.reports = folder / "release", folder / "ledger.jsonl", folder / "reports"
-        self.store, self.splits = folder / "store", folder / "splits"
+        self.store, self.splits, self.reviews = folder / "store", folder / "splits", folder / "reviews.jsonl"
         self.work = folder / ".work"  # scratch space of the command that holds the lock
         self.draft = self.work / "draft"  # the next release, ledger and reports, while they are written
         self._ready, self._state, self._lock = folder / ".ready", folder / "run.json", folder / ".lock"
 
-    def checked_state(self) -> RunState:
+    def state(self) -> RunState:
         try:
             state = RunState.model_validate_json(self._state.read_bytes())
         except FileNotFoundError:
@@ -72,6 +72,10 @@ class Run:
             raise InputError(f"{self._state}: {explain(error)}") from None
         if state.format_version > FORMAT_VERSION:
             raise InputError(f"{self.folder} has format version {state.format_version}; upgrade Crossworld to open it")
+        return state
+
+    def checked_state(self) -> RunState:
+        state = self.state()
         if gone := next((one.path for one in state.protected if not exists(one.path)), None):
             raise InputError(f"This run protects {gone}, which is gone. Put it back, or change it in {self._state}.")
         return state
@@ -125,14 +129,5 @@ class Run:
         self._ready.rmdir()
 
     def _refuse_strangers(self) -> None:
-        if self._state.exists():
-            if b'"format_version"' in self._state.read_bytes():
-                return
-        elif not self.folder.exists():
-            return
-        if not self.folder.is_dir():
-            raise InputError(f"{self.folder} is a file. Give --out a new or empty folder.")
-        if found := next((entry.name for entry in self.folder.iterdir() if not entry.name.startswith(".")), None):
-            raise InputError(
-                f"{self.folder} holds {found} and is not a Crossworld run. Give --out a new or empty folder."
-            )
+        if not (self._state.exists() and b'"format_version"' in self._state.read_bytes()):
+            files.refuse_strangers(self.folder, "is not a Crossworld run")

@@ -60,6 +60,9 @@ class ModelSettings(Section):
 
 class Checks(Section):
     margin: Share = 0.2  # by how much the right option's probability must lead the next
+    min_shift: float = Field(5, ge=1)  # the factor by which the edit must raise the new answer's odds against the old
+    max_yes_lean: float = Field(1, ge=1)  # the largest lean to yes, as a factor on its odds, that is corrected
+    closer_look: bool = True
     evidence: bool = False  # also ask whether the new answer is visible and the old one false
     fidelity: bool = False  # also show both worlds to the judge
     min_changed: Share = 0.0005
@@ -67,6 +70,8 @@ class Checks(Section):
     max_stray: Share = 0.1
     max_overreach: Share = 0.35
     min_detail: Share = 0.5
+    max_see_through: Share = 0.4
+    max_left_over: float = Field(0.3, ge=0)
     max_text_odds: float = Field(10, gt=1)
 
 
@@ -112,6 +117,7 @@ PROFILES: dict[str, dict[str, Any]] = {
         "planner": {"model": "facebook/detr-resnet-50"},
         "editor": {"model": "facebook/sam2.1-hiera-tiny"},
         "verifiers": ["HuggingFaceTB/SmolVLM-500M-Instruct", "Salesforce/blip-vqa-base"],
+        "checks": {"max_yes_lean": 30},
     },
 }
 
@@ -129,6 +135,16 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
         return Settings.model_validate(merged)
     except ValidationError as error:
         raise InputError(f"{config or 'settings'}: {explain(error)}") from None
+
+
+def model_settings(given: Path | str) -> ModelSettings:
+    """A model that a flag names, or a TOML file with the keys of one model's table."""
+    is_file = (path := Path(given)).suffix == ".toml"
+    table, base = (_read_config(path), path.absolute().parent) if is_file else (given, Path.cwd())
+    try:
+        return ModelSettings.model_validate(_anchored({"judge": table}, base)["judge"])
+    except ValidationError as error:
+        raise InputError(f"{given}: {explain(error)}") from None
 
 
 def _read_config(path: Path) -> dict[str, Any]:

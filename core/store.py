@@ -42,6 +42,14 @@ class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
 
+    @classmethod
+    def in_results(cls, out: Path) -> "Store":
+        """The store of a command that writes its results to `out`."""
+        if not (root := out / ".store").is_dir():
+            files.refuse_strangers(out, "holds no earlier results")
+        root.mkdir(parents=True, exist_ok=True)
+        return cls(root)
+
     def put(self, data: bytes, suffix: str) -> Blob:
         """Keep a file under the hash of its content."""
         name = files.digest(data) + suffix

@@ -7,6 +7,7 @@ from crossworld.filters import Verdict
 from crossworld.filters.asking import ask, says
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
+from crossworld.settings import Checks
 from crossworld.vlm import YES_NO, Question
 
 _OPENING = "The second picture is an edited copy of the first."
@@ -33,10 +34,13 @@ def is_faithful(cases: Sequence[Case], context: Context) -> list[Verdict]:
             verdicts.append(beliefs)
             continue
         case.attempt.scores[judge.name] = case.attempt.scores.get(judge.name, {}) | beliefs
-        failures = (
-            Stop(reason=reason, detail=says(judge.name, beliefs[name]))
-            for name, (_, wanted, reason) in _CHECKS.items()
-            if not beliefs[name].confirms(wanted, context.settings.checks.margin)
-        )
-        verdicts.append(next(failures, None))
+        verdicts.append(fidelity_verdict(case, context.settings.checks))
     return verdicts
+
+
+def fidelity_verdict(case: Case, checks: Checks) -> Verdict:
+    for judge, beliefs in case.attempt.scores.items():
+        for name, (_, wanted, reason) in _CHECKS.items():
+            if name in beliefs and not beliefs[name].confirms(wanted, checks.margin):
+                return Stop(reason=reason, detail=says(judge, beliefs[name]))
+    return None

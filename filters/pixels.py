@@ -6,15 +6,15 @@ from crossworld.context import Context
 from crossworld.filters import Verdict
 from crossworld.geometry import frame
 from crossworld.reasons import Reason, Stop
-from crossworld.records import Case
+from crossworld.records import Case, Category
 from crossworld.settings import Checks
 
 
 def changes_only_the_evidence(cases: Sequence[Case], context: Context) -> list[Verdict]:
-    return [_gate(case, context.settings.checks) for case in cases]
+    return [pixel_verdict(case, context.settings.checks) for case in cases]
 
 
-def _gate(case: Case, checks: Checks) -> Verdict:
+def pixel_verdict(case: Case, checks: Checks) -> Verdict:
     change, region = case.attempt.change, case.plan.region
     assert change and case.size
     planned = region.area / frame(case.size).area if region else 0
@@ -28,6 +28,10 @@ def _gate(case: Case, checks: Checks) -> Verdict:
         return Stop(reason=Reason.TOO_MUCH_CHANGED, detail=f"{change.overreach:.0%} of the change was not planned")
     if change.detail < checks.min_detail:
         return Stop(reason=Reason.SMEARED, detail=f"it has {change.detail:.0%} of the photo's detail")
+    if change.see_through > checks.max_see_through:
+        return Stop(reason=Reason.HALF_DONE, detail=f"{change.see_through:.0%} of the old edges show through")
+    if change.left_over > checks.max_left_over and case.plan.category is Category.COLOR:
+        return Stop(reason=Reason.HALF_DONE, detail="part of the thing keeps its old colour")
     if change.cut_off:
         return Stop(reason=Reason.CUT_OFF)
     return Stop(reason=Reason.STAMPED) if change.stamped else None

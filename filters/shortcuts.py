@@ -17,9 +17,9 @@ from crossworld.errors import ImageError
 from crossworld.geometry import Size
 from crossworld.images import Floats, Pixels
 from crossworld.parallel import threaded_map
+from crossworld.rates import wilson
 from crossworld.records import LETTERS, Record
 from crossworld.release.split import groups_sharing
-from crossworld.scoring.cwpa import wilson
 from crossworld.store import Store
 from crossworld.text import normalise
 

@@ -1,14 +1,31 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+
+from crossworld.flows.flags import (
+    AsJson,
+    Columns,
+    Config,
+    Images,
+    Judge,
+    Limit,
+    MaxTokens,
+    Profile,
+    ProfileFlag,
+    Results,
+    Verifiers,
+    errors_exit_2,
+    finish,
+    mapping,
+    model_flag,
+)
+from crossworld.flows.judge import cli as judge_cli
 
 app = typer.Typer(
     help="Turn VQA items into verified counterfactual image pairs.",
@@ -17,16 +34,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of settings. Flags override it.")]
-Images = Annotated[Path | None, Option(metavar="DIR", help="Where the images are, if not beside the source.")]
-Columns = Annotated[list[str] | None, Option("--column", metavar="OURS=THEIRS", help="Map a column. Repeatable.")]
+app.add_typer(judge_cli.app, name="judge")
+
 Release = Annotated[Path, Argument(help="A release, or a run's folder.")]
-_MODELS = "Models: each a hub name, a folder, or an OpenAI-compatible URL[#NAME]"
-
-
-class Profile(StrEnum):
-    cpu = "cpu"
-    gpu = "gpu"
 
 
 class Form(StrEnum):
@@ -34,29 +44,6 @@ class Form(StrEnum):
     datasets = "datasets"
     vlmevalkit = "vlmevalkit"
     vl_rewardbench = "vl-rewardbench"
-
-
-def _mapping(columns: list[str] | None) -> dict[str, str]:
-    if not all("=" in column for column in columns or ()):
-        raise typer.BadParameter("write it as OURS=THEIRS, such as question=prompt_text", param_hint="--column")
-    return dict(column.split("=", 1) for column in columns or ())
-
-
-def _model(help: str, *names: str) -> Any:
-    return Option(*names, metavar="MODEL", help=help, rich_help_panel=_MODELS)
-
-
-@contextmanager
-def _errors_exit_2() -> Iterator[None]:
-    from crossworld.errors import CrossworldError
-
-    try:
-        yield
-    except BrokenPipeError:  # piped into head
-        raise
-    except (CrossworldError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2) from None
 
 
 def _flows() -> Any:
@@ -69,7 +56,7 @@ def _flows() -> Any:
 def _build(**flags: Any) -> None:
     from crossworld.flows.display import print_funnel
 
-    with _errors_exit_2():
+    with errors_exit_2():
         funnel = _flows().build_train(**flags)
     print_funnel(funnel)
     raise typer.Exit(1 if funnel.errors else 0)
@@ -94,7 +81,7 @@ def build_train(
     out: Annotated[Path, Option(metavar="RUN", help="The run's folder. Give it again to resume.")],
     protect: Annotated[list[Path] | None, Option(metavar="SET", help="A test set to keep out. Repeatable.")] = None,
     images: Images = None,
-    profile: Annotated[Profile | None, Option(help="Default models: gpu if CUDA is present, else cpu.")] = None,
+    profile: ProfileFlag = None,
     test_pairs: Annotated[int | None, Option(min=0, help="Pairs to hold out: a fifth, or 0 with --protect.")] = None,
     pairs: Annotated[int | None, Option(min=1, help="Stop once this many pairs are kept.")] = None,
     limit: Annotated[int | None, Option(min=1, help="Read only this many items, and forecast the rest.")] = None,
@@ -102,15 +89,15 @@ def build_train(
     seed: Annotated[int | None, Option(help="For option orders, edits and the split. By default 0.")] = None,
     drop_earlier: Annotated[bool, Option("--drop-earlier", help="Let go of train pairs not reached now.")] = False,
     columns: Columns = None,
-    planner: Annotated[str | None, _model("Plans each edit.")] = None,
-    editor: Annotated[str | None, _model("Makes each edit.")] = None,
-    verifiers: Annotated[list[str] | None, _model("Confirms the flip. Give two or more.", "--verifier")] = None,
-    judge: Annotated[str | None, _model("Checks that an edit is faithful and looks real.")] = None,
+    planner: Annotated[str | None, model_flag("Plans each edit.")] = None,
+    editor: Annotated[str | None, model_flag("Makes each edit.")] = None,
+    verifiers: Verifiers = None,
+    judge: Judge = None,
 ) -> None:
     """Build a verified CWBench release from VQA items. Exits 1 if any item ended in an error."""
     flags = {name: _text(value) for name, value in locals().items() if value is not None and value is not False}
-    flags["columns"] = _mapping(columns)
-    with _errors_exit_2():
+    flags["columns"] = mapping(columns)
+    with errors_exit_2():
         from crossworld.flows.intake import check_inputs
         from crossworld.settings import load_settings
         from crossworld.sources import Reading
@@ -137,7 +124,7 @@ def regenerate_splits(
 
     if test_pairs is None and test_fraction is None:
         raise typer.BadParameter("give --test-pairs or --test-fraction")
-    with _errors_exit_2():
+    with errors_exit_2():
         check_request(Run(run), test_pairs, test_fraction)
         print_funnel(_flows().regenerate_splits(str(run), test_pairs, test_fraction, seed, max_category_share))
 
@@ -154,12 +141,12 @@ def audit_leakage(
     """Look for shared photos and questions, and for shortcuts. Exits 1 on a leak, or if anything cannot be read."""
     from crossworld.sources.places import must_exist
 
-    with _errors_exit_2():
+    with errors_exit_2():
         for path in (audited, *(against or ())):
             must_exist(path)
         flows = _flows()
         try:
-            audit = flows.audit_leakage(*map(_text, (audited, against, out, images, config)), _mapping(columns))
+            audit = flows.audit_leakage(*map(_text, (audited, against, out, images, config)), mapping(columns))
         except flows.AuditFailedError as failure:
             audit = failure.audit
     typer.echo("\n".join([*audit.lines, f"Report: {out / 'leakage.html'}"]))
@@ -171,7 +158,7 @@ def inspect(
     source: Annotated[Path, Argument(help="A file of VQA items, a folder of them, or hf://datasets/OWNER/NAME.")],
     images: Images = None,
     jsonl: Annotated[bool, Option("--jsonl", help="Print every item, in the plain format.")] = False,
-    limit: Annotated[int | None, Option(min=1, help="Read only this many rows.")] = None,
+    limit: Limit = None,
     columns: Columns = None,
     config: Config = None,
 ) -> None:
@@ -179,9 +166,9 @@ def inspect(
     from crossworld.flows import inspection
     from crossworld.settings import load_settings
 
-    with _errors_exit_2():
+    with errors_exit_2():
         found = inspection.items_in(
-            load_settings(config, profile="cpu", source=source, images=images, limit=limit, columns=_mapping(columns))
+            load_settings(config, profile="cpu", source=source, images=images, limit=limit, columns=mapping(columns))
         )
         (inspection.print_jsonl if jsonl else inspection.print_summary)(found)
 
@@ -195,23 +182,41 @@ def export(
     """Write a release in the form that another tool reads."""
     from crossworld.release.exports import export
 
-    with _errors_exit_2():
+    with errors_exit_2():
         typer.echo("\n".join(map(str, export(release, form, out))))
 
 
 @app.command()
 def score(
     release: Release,
-    predictions: Annotated[Path, Option(metavar="FILE", help="A row per member, with model_answer.")],
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    predictions: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A row per member, with model_answer.")
+    ] = None,
+    model: Annotated[list[str] | None, model_flag("To run on the test split.")] = None,
+    out: Results = Path("outputs/score"),
+    max_tokens: MaxTokens = 512,
+    as_json: AsJson = False,
 ) -> None:
-    """Score a model's replies to a test split: accuracy on each world, CWPA and CWFR."""
+    """Score a model on a test split: accuracy on each world, CWPA and CWFR. Give two to compare them."""
     from crossworld.flows.display import print_score
     from crossworld.scoring import score
 
-    with _errors_exit_2():
-        result = score(release, predictions)
-    typer.echo(result.model_dump_json(indent=2)) if as_json else print_score(result)
+    with errors_exit_2():
+        result = score(release, predictions or (), model or (), out, max_tokens)
+    run_now = [one for one in (result, result.versus) if one][len(predictions or ()) :]
+    finish(result, as_json, print_score, any(one.failed for one in run_now))
+
+
+@app.command()
+def review(
+    run: Annotated[Path, Argument(help="A run's folder.")],
+    port: Annotated[int, Option(min=0, max=65535, help="On loopback. 0 takes any that is free.")] = 4300,
+) -> None:
+    """Accept and reject pairs in a browser, and measure the release's precision."""
+    from crossworld.flows.review.server import review
+
+    with errors_exit_2():
+        review(run, port)
 
 
 @app.command()
@@ -219,7 +224,7 @@ def validate(release: Release) -> None:
     """Check a release against every rule of the format. Exits 1 if it breaks one."""
     from crossworld.release.validate import validate
 
-    with _errors_exit_2():
+    with errors_exit_2():
         problems = validate(release)
     verdict = f"invalid: {len(problems)} problems" if problems else "valid"
     typer.echo("\n".join([*problems, f"{release} is {verdict}."]))
@@ -234,5 +239,5 @@ def serve(
     """Serve the flows as Prefect deployments."""
     from crossworld.flows.serve import serve
 
-    with _errors_exit_2():
+    with errors_exit_2():
         serve(port, config)

@@ -1,6 +1,5 @@
 """The demo's items: our own questions on photos that scikit-image ships."""
 
-import json
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -27,7 +26,7 @@ def demo_flags(out: Path | None) -> dict[str, Any]:
     with Run(out or DEMO_OUT).claim() as run:
         for name, items in (("items", _ITEMS), ("test-set", _TEST_ITEMS)):
             rows = [dict(zip(("id", "image", "question", "choices", "answer"), item, strict=True)) for item in items]
-            files.write(run.folder / "input" / f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+            files.write_rows(run.folder / "input" / f"{name}.jsonl", rows)
             for photo in (item[1] for item in items):
                 files.write(run.folder / "input" / photo, (resources.files("skimage") / "data" / photo).read_bytes())
     folder = run.folder / "input"

@@ -1,38 +1,65 @@
 """What the commands print when they end."""
 
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
 from rich.console import Console
 from rich.table import Column, Table
 
-from crossworld.flows.funnel import Funnel
-from crossworld.scoring.cwpa import Score
+from crossworld.scoring.cwpa import Figures, Score
+
+if TYPE_CHECKING:
+    from crossworld.flows.funnel import Funnel
+
+_FIGURES = {"accuracy_a": "accuracy A", "accuracy_b": "accuracy B", "cwpa": "CWPA", "cwfr": "CWFR"}
 
 
-def print_funnel(funnel: Funnel) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+def _console(width: int | None = None) -> Console:
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def print_lines(*lines: str) -> None:
+    _console().print("\n".join(lines), soft_wrap=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    _console(width=200).print(table, "")  # figures that wrap cannot be read
+
+
+def print_funnel(funnel: "Funnel") -> None:
     table = Table(
         Column("outcome", no_wrap=True), Column("items", justify="right"), "meaning", box=None, pad_edge=False
     )
     for name, count, meaning in funnel.rows:
         table.add_row(name, f"{count:,}", meaning, style="bold" if name == "kept" else None)
-    console.print("", table, "", sep="")
-    for line in (
-        *funnel.notes,
-        *funnel.remarks,
-        f"Release: {funnel.out / 'release'}",
-        f"Report:  {funnel.out / 'reports/index.html'}",
-    ):
-        console.print(line, soft_wrap=True)
+    _console().print("", table, "", sep="")
+    places = f"Release: {funnel.out / 'release'}", f"Report:  {funnel.out / 'reports/index.html'}"
+    print_lines(*funnel.notes, *funnel.remarks, *places)
 
 
 def print_score(score: Score) -> None:
-    names = {"accuracy_a": "accuracy A", "accuracy_b": "accuracy B", "cwpa": "CWPA", "cwfr": "CWFR"}
-    table = Table("category", "pairs", *names.values(), box=None, pad_edge=False)
-    for category, figures in {"all": score, **score.categories}.items():
-        cells = ("{:.2f} ({:.0f}–{:.0f})".format(getattr(figures, name), *figures.intervals[name]) for name in names)
-        table.add_row(category, f"{figures.pairs:,}", *cells)
-    console = Console(markup=False, highlight=False, emoji=False, width=110)
-    console.print(table, "In percent, with 95% intervals.")
-    if score.no_letter or score.failed:
-        console.print(f"Counted as wrong: {score.no_letter:,} replies with no letter, and {score.failed:,} errors.")
-    if score.left_out:
-        console.print(f"Left out for lack of a reply: {len(score.left_out):,} pairs, such as {score.left_out[0]}.")
+    notes = ["In percent, with 95% intervals over pairs."]
+    for one in filter(None, (score, score.versus)):
+        rows = {"all": one, **one.categories} | ({"with no image": one.no_image} if one.no_image else {})
+        print_table([one.name, "pairs", *_FIGURES.values()], [_row(*row) for row in rows.items()])
+        if one.no_letter or one.failed:
+            notes.append(
+                f"{one.name}: {one.no_letter:,} replies with no letter and {one.failed:,} errors count as wrong."
+            )
+        if one.left_out:
+            notes.append(
+                f"{one.name}: {len(one.left_out):,} pairs lack a reply and are left out, such as {one.left_out[0]}."
+            )
+        notes += one.notes
+    if gap := score.difference:
+        chances = ["p (McNemar)", "", *(gap.p_values[name] for name in _FIGURES)]
+        print_table(["paired", "pairs", *_FIGURES.values()], [_row("first less second", gap), chances])
+    print_lines(*notes)
+
+
+def _row(label: str, figures: Figures) -> list[object]:
+    cells = ("{:.2f} ({:.0f} to {:.0f})".format(getattr(figures, name), *figures.intervals[name]) for name in _FIGURES)
+    return [label, f"{figures.pairs:,}", *cells]

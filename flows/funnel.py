@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from crossworld.rates import wilson
 from crossworld.reasons import Reason
 from crossworld.records import Case
-from crossworld.scoring.cwpa import wilson
 
 _SHOWN_ERRORS = 5
 

@@ -31,9 +31,12 @@ class History:
         self.train: set[str] = set()
         self.dropped: set[str] = set()  # pairs that are in neither, for being tied to test
         self._settled: set[str] = set()
+        self.reviewed_out = 0
         for case in run.cases():
             self._lines.append(line := _Line.of(case))
-            if line.content and case.is_pair:
+            if case.reason is Reason.REVIEWED_OUT:
+                self.reviewed_out += 1
+            elif line.content and case.is_pair:
                 {"test": self.test, "train": self.train, None: self.dropped}[case.split].add(line.content)
             if line.content and (case.is_pair or case.reason is not Reason.OVERLAPS_TEST):
                 self._settled.add(line.content)

@@ -44,7 +44,7 @@ class Intake:
     def shards(self, history: History) -> Iterator[Path]:
         """Each shard is made once the one before it is done, so that `pairs` can stop the work."""
         cases = threaded_map(
-            lambda numbered: _case(*numbered), zip(count(1), self._rows(Store(self.run.store).keep_source_image))
+            lambda numbered: case_of(*numbered), zip(count(1), self._rows(Store(self.run.store).keep_source_image))
         )
         done = kept = 0
         while batch := [self._admit(case, history) for case in islice(cases, self._next_size(done, kept))]:
@@ -89,7 +89,7 @@ class Intake:
         return case
 
 
-def _case(number: int, row: Row) -> Case:
+def case_of(number: int, row: Row) -> Case:
     case = Case(id=row.id, number=number, origin=row.origin, source=row.source)
     try:
         case.item = row.item()

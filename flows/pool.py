@@ -11,13 +11,17 @@ from crossworld.filters.leakage import matcher, protected, side_of, worlds_of
 from crossworld.filters.shortcuts import WorldPair, find_shortcuts
 from crossworld.flows.audit_report import Audit
 from crossworld.gen.options import balanced_orders
+from crossworld.rates import Rate
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
-from crossworld.release.split import Member, Split, groups_of
+from crossworld.release.split import Member, Split
+from crossworld.reviews import Reviews
+from crossworld.run import Run
 from crossworld.text import question_key
 
 # With no detail, so that a pair's line in the ledger is the same however the overlap was found.
 _OVERLAP = Stop(reason=Reason.OVERLAPS_TEST)
+_REVIEWED_OUT = Stop(reason=Reason.REVIEWED_OUT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,15 +34,20 @@ class _Pair:
 
 
 class Pool:
-    """Pairs are known by their content. Those that leak into a protected set leave as the pool is made."""
+    """Pairs are known by their content. Those that a review rejects or a protected set holds leave at once."""
 
     def __init__(self, cases: Iterable[Case], context: Context) -> None:
         self.context = context
         self._pairs: dict[str, _Pair] = {}
         self._stops: dict[str, Stop] = {}
         self._orders: dict[str, tuple[str, ...]] = {}  # of the test pairs' options
+        self.reviews, self._pair_keys = Reviews(Run(context.folder).reviews), dict[str, str]()
         for case in cases:
             if case.is_pair:
+                if self.reviews:
+                    self._pair_keys[case.content] = case.pair_key
+                    if self.reviews.verdict(case.pair_key) == "reject":
+                        self._stops[case.content] = _REVIEWED_OUT
                 answers, worlds = (case.task.answer, case.plan.target), tuple(worlds_of(case, context))
                 paths = context.store.path(case.world_a), context.store.path(case.attempt.world_b)
                 self._pairs[case.content] = _Pair(case.plan.category, case.options, answers, worlds, paths)
@@ -55,12 +64,7 @@ class Pool:
     def members(self) -> list[Member]:
         """Each pair with what ties it to others: its question, and the photo that its world A is a copy of."""
         pairs = {key: pair for key, pair in self._pairs.items() if key not in self._stops}
-        places = {path: n for n, path in enumerate({pair.images[0]: None for pair in pairs.values()})}
-        links: list[tuple[int, int]] = []
-        if len(places) > 1:
-            photos = (finder := self.context.once(matcher)).photos(list(places))
-            links = [(places[m.left], places[m.right]) for m in finder.search(photos, photos) if m.is_copy]
-        photo_of = dict(zip(places, groups_of(len(places), links), strict=True))
+        photo_of = self.context.once(matcher).copies_among([pair.images[0] for pair in pairs.values()])
         by_options = self.context.settings.leakage.questions != "question"
 
         def ties(pair: _Pair) -> frozenset[object]:
@@ -84,6 +88,15 @@ class Pool:
             case.test_order = None if case.stop else self._orders.get(key)
             case.split = None if case.stop else "test" if case.test_order else "train"
         return case
+
+    @property
+    def reviewed_out(self) -> int:
+        return sum(stop is _REVIEWED_OUT for stop in self._stops.values())
+
+    def precision(self) -> Rate:
+        """Of the release as it would be had no pair been reviewed out."""
+        pairs = (pair for key, pair in self._pair_keys.items() if self._stops.get(key) in (None, _REVIEWED_OUT))
+        return self.reviews.precision(pairs)
 
     def final_audit(self) -> Audit:
         shipped = ((key, pair) for key, pair in self._pairs.items() if key not in self._stops)

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from itertools import combinations
 
-import numpy as np
-
 from crossworld import images
 from crossworld.context import Context
 from crossworld.errors import InputError
@@ -12,7 +10,6 @@ from crossworld.filters.leakage import matcher, protected
 from crossworld.flows.shards import share
 from crossworld.gen.editors import kind_of
 from crossworld.gen.planners import ColourRules, planner_for
-from crossworld.geometry import CANVAS
 from crossworld.models import Model, resolve
 from crossworld.reasons import Stop
 from crossworld.run import ProtectedSet, Run
@@ -30,7 +27,7 @@ def prepare(settings: Settings, run: Run, to_edit: int) -> Context:
     state.leakage = settings.leakage
     state.protected = list(({one.path: one for one in state.protected} | given).values())
 
-    verifiers = _verifiers(settings)
+    verifiers = resolve_verifiers(settings)
     planner = resolve("planner", settings.planner) if to_edit else None
     context = Context(
         settings=settings,
@@ -38,7 +35,7 @@ def prepare(settings: Settings, run: Run, to_edit: int) -> Context:
         verifiers=verifiers,
         planner=planner,
         editor=_editor(settings, to_edit) if to_edit else None,
-        judge=_judge(settings, verifiers, planner),
+        judge=resolve_judge(settings, verifiers, planner),
         protected=tuple(state.protected),
     )
     context = share(context, run)
@@ -56,7 +53,7 @@ def _editor(settings: Settings, to_edit: int) -> Model:
     return resolve("editor", editor)
 
 
-def _verifiers(settings: Settings) -> tuple[Model, ...]:
+def resolve_verifiers(settings: Settings) -> tuple[Model, ...]:
     models = [resolve(f"verifiers[{place}]", one) for place, one in enumerate(settings.verifiers)]
     if all(one.families & other.families for one, other in combinations(models, 2)):
         names = " and ".join(model.name for model in models)
@@ -74,7 +71,7 @@ def _verifiers(settings: Settings) -> tuple[Model, ...]:
     )
 
 
-def _judge(settings: Settings, verifiers: tuple[Model, ...], planner: Model | None) -> Model | None:
+def resolve_judge(settings: Settings, verifiers: tuple[Model, ...], planner: Model | None) -> Model | None:
     if not (settings.checks.fidelity or settings.judge):
         return None
     candidates = [resolve("judge", settings.judge)] if settings.judge else reversed(verifiers)
@@ -87,7 +84,7 @@ def _judge(settings: Settings, verifiers: tuple[Model, ...], planner: Model | No
 def _try_models(context: Context) -> None:
     """Load each model once per run's folder. After that, a command with nothing new to do loads none."""
     store = context.store
-    blank = store.path(store.put(images.to_jpeg(np.zeros((CANVAS, CANVAS, 3), np.uint8)), ".jpg"))
+    blank = store.path(store.put(images.blank_canvas(), ".jpg"))
 
     def quiz(model: Model, image_count: int) -> None:
         [result] = open_vlm(model).choose([Quiz((blank,) * image_count, (Question("Is it dark?", YES_NO),))])

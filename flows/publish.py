@@ -14,7 +14,7 @@ from crossworld.flows.intake import Intake
 from crossworld.flows.pool import Pool
 from crossworld.flows.report import write_report
 from crossworld.records import Case
-from crossworld.release.manifest import NAME, Recipe
+from crossworld.release.manifest import NAME, Recipe, ReviewRecord
 from crossworld.release.split import Split, draw_split
 from crossworld.release.validate import validate
 from crossworld.release.writer import write_release
@@ -23,7 +23,8 @@ from crossworld.settings import Settings
 
 
 def check_split_is_kept(history: History, settings: Settings) -> None:
-    if history.test and settings.test_pairs not in (None, len(history.test)):
+    sizes = range(len(history.test), len(history.test) + history.reviewed_out + 1)  # reviews may have thinned it
+    if history.test and settings.test_pairs not in (None, *sizes):
         raise InputError(
             f"{settings.out} has a test split of {len(history.test)} pairs, which a build never changes. Leave out "
             f"--test-pairs, then run: crossworld regenerate-splits {settings.out} --test-pairs {settings.test_pairs}"
@@ -65,7 +66,8 @@ def publish(run: Run, cases: Path, pool: Pool, recipe: Recipe, **remarks: object
     def pairs() -> Iterator[Case]:
         return (case for case in read_cases(ledger) if case.outcome == "kept")
 
-    write_release(folder, pairs, recipe, store)
+    review = ReviewRecord(rejected=pool.reviewed_out, precision=pool.precision()) if pool.reviews else None
+    write_release(folder, pairs, recipe, review, store)
     # The manifest holds every file's checksum, so an unchanged release need not be decoded again.
     if problems := store.one("validations", list[str], files.checksum(folder / NAME), lambda: validate(folder)):
         raise CrossworldError("The new release is invalid and was not put in place:\n" + "\n".join(problems[:10]))

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -21,10 +20,10 @@ from prefect.types.entrypoint import EntrypointType
 from crossworld.errors import CrossworldError
 from crossworld.flows import orchestration
 from crossworld.flows.demo import DEMO_OUT
+from crossworld.flows.loopback import HOST, listen
 from crossworld.progress import note
 from crossworld.settings import load_settings
 
-_HOST = "127.0.0.1"
 _START_SECONDS = 120
 
 
@@ -56,11 +55,8 @@ def serve(port: int, config: Path | None) -> None:
 
 @contextmanager
 def _own_server(port: int) -> Iterator[str]:
-    url = f"http://{_HOST}:{port}/api"
-    try:
-        socket.create_server((_HOST, port)).close()
-    except OSError as error:
-        raise CrossworldError(f"Cannot use port {port} ({error.strerror}). Pass another --port.") from None
+    url = f"http://{HOST}:{port}/api"
+    listen(port).close()
     command = [
         sys.executable,
         "-m",
@@ -68,7 +64,7 @@ def _own_server(port: int) -> Iterator[str]:
         "server",
         "start",
         "--host",
-        _HOST,
+        HOST,
         "--port",
         str(port),
         "--analytics-off",

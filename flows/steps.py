@@ -6,6 +6,7 @@ from crossworld import files
 from crossworld.context import Context
 from crossworld.filters import Filter
 from crossworld.filters.captions import adds_no_text
+from crossworld.filters.closer import holds_up_close
 from crossworld.filters.fidelity import is_faithful
 from crossworld.filters.flip import flips, knows_world_a
 from crossworld.filters.leakage import is_apart_from_test, question_is_new, world_a_is_new, world_b_is_new
@@ -16,12 +17,13 @@ from crossworld.reasons import Reason, Stop
 from crossworld.records import Attempt, Case
 
 Step = Callable[[Sequence[Case], Context], None]
+AFTER_THE_FLIP = holds_up_close, is_faithful, adds_no_text
 
 
 def screen(cases: Sequence[Case], context: Context) -> None:
     """Cheapest first. A supplied edit has been paid for already, so its world A is judged along with world B."""
-    _sift(cases, context, worlds.lay_world_a, question_is_new, world_a_is_new, is_apart_from_test, choose_options)
-    _sift([case for case in cases if not case.supplied], context, planner_can_try, knows_world_a)
+    sift(cases, context, worlds.lay_world_a, question_is_new, world_a_is_new, is_apart_from_test, choose_options)
+    sift([case for case in cases if not case.supplied], context, planner_can_try, knows_world_a)
 
 
 def plan(cases: Sequence[Case], context: Context) -> None:
@@ -29,31 +31,31 @@ def plan(cases: Sequence[Case], context: Context) -> None:
         number = len(case.attempts) + 1
         seed = files.seed_of(context.settings.seed, case.photo, case.task.question, number)
         case.attempts.append(Attempt(number=number, seed=seed))
-    _sift(_open(cases), context, plan_edits)
+    sift(_open(cases), context, plan_edits)
 
 
 def edit(cases: Sequence[Case], context: Context) -> None:
-    _sift([case for case in _open(cases) if not case.supplied], context, worlds.run_editor)
+    sift([case for case in _open(cases) if not case.supplied], context, worlds.run_editor)
 
 
 def compose(cases: Sequence[Case], context: Context) -> None:
-    _sift(_open(cases), context, worlds.compose_world_b)
+    sift(_open(cases), context, worlds.compose_world_b)
 
 
 def verify(cases: Sequence[Case], context: Context) -> None:
-    for case in _sift(_open(cases), context, changes_only_the_evidence, flips, is_faithful, adds_no_text):
+    for case in sift(_open(cases), context, changes_only_the_evidence, flips, *AFTER_THE_FLIP):
         case.verified = True
 
 
 def dedupe(cases: Sequence[Case], context: Context) -> None:
-    _sift([case for case in cases if case.verified], context, world_b_is_new)
+    sift([case for case in cases if case.verified], context, world_b_is_new)
 
 
 def _open(cases: Sequence[Case]) -> list[Case]:
     return [case for case in cases if case.outcome == "open"]
 
 
-def _sift(cases: Sequence[Case], context: Context, *filters: Filter) -> list[Case]:
+def sift(cases: Sequence[Case], context: Context, *filters: Filter) -> list[Case]:
     """Pass each filter the cases that all before it kept, and record why the others stopped."""
     going = [case for case in cases if not case.stop and not (case.attempts and case.attempt.stop)]
     for check in filters:

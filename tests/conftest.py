@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import sys
@@ -7,8 +8,10 @@ import hypothesis
 import pytest
 import scenes
 from stand_in import StandIn
+from typer.testing import CliRunner
 
 from crossworld.flows.build_train import build_train
+from crossworld.flows.cli import app
 from crossworld.models import resolve
 from crossworld.settings import ModelSettings, load_settings
 
@@ -32,6 +35,18 @@ def served(server):
         "editor": f"{server.url}#painter",
         "verifiers": [f"{server.url}#alpha", f"{server.url}#beta"],
     }
+
+
+@pytest.fixture
+def config(tmp_path, served):
+    (path := tmp_path / "served.toml").write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in served.items()))
+    return path
+
+
+@pytest.fixture
+def command():
+    """The command line, in this process."""
+    return lambda *arguments: CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture

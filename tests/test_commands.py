@@ -22,12 +22,6 @@ def run(tmp_path, command_environment):
     return run
 
 
-@pytest.fixture
-def config(tmp_path, served):
-    (path := tmp_path / "served.toml").write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in served.items()))
-    return path
-
-
 @pytest.mark.models
 def test_the_demo_builds_a_real_release_and_catches_its_leak(run, tmp_path):
     first = run("crossworld", "demo")

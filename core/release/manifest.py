@@ -6,6 +6,7 @@ from pydantic import BaseModel, JsonValue
 
 from crossworld.context import Context
 from crossworld.models import Model
+from crossworld.rates import Rate
 
 FORMAT_VERSION = 1
 NAME = "manifest.json"
@@ -64,11 +65,17 @@ class Recipe(BaseModel):
         return self
 
 
+class ReviewRecord(BaseModel):
+    rejected: int  # pairs that a review took out
+    precision: Rate  # in a random sample, before they were taken out
+
+
 class Manifest(Recipe):
     format_version: int = FORMAT_VERSION
     pairs: dict[str, int]  # by split
     categories: dict[str, int]
     data_sources: dict[str, int]
+    review: ReviewRecord | None = None
     files: dict[str, str] = {}  # SHA-256 by path
 
     @classmethod

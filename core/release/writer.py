@@ -14,7 +14,7 @@ from crossworld import files
 from crossworld.parallel import threaded_map
 from crossworld.records import Case
 from crossworld.release import rows
-from crossworld.release.manifest import NAME, Manifest, Recipe
+from crossworld.release.manifest import NAME, Manifest, Recipe, ReviewRecord
 from crossworld.store import Store
 
 _COCO = "the photos are from COCO and keep their own Flickr licences"
@@ -26,7 +26,9 @@ _TERMS = {
 }
 
 
-def write_release(folder: Path, pairs: Callable[[], Iterable[Case]], recipe: Recipe, store: Store) -> None:
+def write_release(
+    folder: Path, pairs: Callable[[], Iterable[Case]], recipe: Recipe, review: ReviewRecord | None, store: Store
+) -> None:
     """`pairs` is read twice, so that it need not be held in memory."""
     carried = rows.carried_fields(case for case in pairs() if case.split == "train")
     splits, categories, sources = Counter(train=0, test=0), Counter[str](), Counter[str]()
@@ -47,6 +49,7 @@ def write_release(folder: Path, pairs: Callable[[], Iterable[Case]], recipe: Rec
     manifest = Manifest(
         **recipe.model_dump(include=set(Recipe.model_fields)),
         pairs=splits,
+        review=review,
         categories=dict(sorted(categories.items())),
         data_sources=dict(sorted(sources.items())),
     )

@@ -1,16 +1,23 @@
 """CWBench's scores, in percent. The pair is the unit of every interval."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from statistics import fmean
 
 from pydantic import BaseModel
 
 from crossworld.answers import letter_in
+from crossworld.rates import mean_interval, percent, sign_test, wilson
 from crossworld.release.pairs import Pair
-from crossworld.scoring.predictions import Replies
+from crossworld.scoring.predictions import FAILED, Replies
 
-_FAILED = "[API_ERROR]", "[FUTURE_ERROR]"
-_Z = 1.96
+Right = dict[str, tuple[bool, bool]]  # by pair: whether each member was answered rightly
+
+_MEASURES: dict[str, Callable[[bool, bool], bool]] = {
+    "accuracy_a": lambda a, b: a,
+    "accuracy_b": lambda a, b: b,
+    "cwpa": lambda a, b: a and b,
+    "cwfr": lambda a, b: a != b,
+}
 
 
 class Figures(BaseModel):
@@ -22,44 +29,69 @@ class Figures(BaseModel):
     intervals: dict[str, tuple[float, float]]  # 95%, by the figure's name
 
 
+class Difference(Figures):
+    """One model's figures less another's, on the pairs that both answered."""
+
+    p_values: dict[str, float]
+
+
 class Score(Figures):
+    name: str = ""
     categories: dict[str, Figures]
     no_letter: int  # replies that count as wrong for naming no option
     failed: int  # and for being an error's message
     left_out: list[str]  # pairs that lack a reply for a member
+    no_image: Figures | None = None  # from the question alone
+    notes: list[str] = []
+    versus: "Score | None" = None
+    difference: Difference | None = None  # this score less `versus`
+
+
+def marked(pairs: Sequence[Pair], replies: Replies) -> Right:
+    return {
+        pair.id: (_letter(replies[pair.id, "A"]) == pair.answer_a, _letter(replies[pair.id, "B"]) == pair.answer_b)
+        for pair in pairs
+        if (pair.id, "A") in replies and (pair.id, "B") in replies
+    }
 
 
 def score_replies(pairs: Sequence[Pair], replies: Replies) -> Score:
-    whole = [pair for pair in pairs if (pair.id, "A") in replies and (pair.id, "B") in replies]
-    said = {pair.id: [replies[pair.id, member].strip() for member in "AB"] for pair in whole}
-    letters = {
-        key: [None if text.startswith(_FAILED) else letter_in(text) for text in both] for key, both in said.items()
-    }
-    right = {pair.id: (letters[pair.id][0] == pair.answer_a, letters[pair.id][1] == pair.answer_b) for pair in whole}
-    failed = sum(text.startswith(_FAILED) for both in said.values() for text in both)
-    categories = sorted({pair.category or "" for pair in whole})
+    right = marked(pairs, replies)
+    said = [replies[pair_id, member] for pair_id in right for member in "AB"]
+    failed = sum(text.strip().startswith(FAILED) for text in said)
+    by_category: dict[str, Right] = {}
+    for pair in sorted((pair for pair in pairs if pair.id in right), key=lambda pair: pair.category or ""):
+        by_category.setdefault(pair.category or "", {})[pair.id] = right[pair.id]
     return Score(
-        **_figures(list(right.values())).model_dump(),
-        categories={name: _figures([right[pair.id] for pair in whole if pair.category == name]) for name in categories},
-        no_letter=sum(both.count(None) for both in letters.values()) - failed,
+        **figures_of(right).model_dump(),
+        categories={name: figures_of(own) for name, own in by_category.items()},
+        no_letter=sum(_letter(text) is None for text in said) - failed,
         failed=failed,
         left_out=[pair.id for pair in pairs if pair.id not in right],
     )
 
 
-def wilson(count: int, total: int, z: float = _Z) -> tuple[float, float]:
-    """The interval for a share. Written out because scipy.stats takes longer to import than scoring takes."""
-    middle, half = count + z * z / 2, z * math.sqrt(count * (total - count) / total + z * z / 4)
-    return max(0, (middle - half) / (total + z * z)), min(1, (middle + half) / (total + z * z))
-
-
-def _figures(right: Sequence[tuple[bool, bool]]) -> Figures:
-    counts = {
-        "accuracy_a": sum(a for a, _ in right),
-        "accuracy_b": sum(b for _, b in right),
-        "cwpa": sum(a and b for a, b in right),
-        "cwfr": sum(a != b for a, b in right),
-    }
-    shares = {name: round(100 * count / len(right), 2) for name, count in counts.items()}
-    intervals = {name: [round(100 * end, 2) for end in wilson(count, len(right))] for name, count in counts.items()}
+def figures_of(right: Right) -> Figures:
+    counts = {name: sum(measure(*both) for both in right.values()) for name, measure in _MEASURES.items()}
+    shares = {name: percent(count / len(right)) for name, count in counts.items()}
+    intervals = {name: list(map(percent, wilson(count, len(right)))) for name, count in counts.items()}
     return Figures.model_validate({"pairs": len(right), "intervals": intervals} | shares)
+
+
+def compare(ours: Right, theirs: Right) -> Difference:
+    shared = [key for key in ours if key in theirs]
+    gaps = {
+        name: [measure(*ours[key]) - measure(*theirs[key]) for key in shared] for name, measure in _MEASURES.items()
+    }
+    return Difference.model_validate(
+        {name: percent(fmean(gap)) for name, gap in gaps.items()}
+        | {
+            "pairs": len(shared),
+            "intervals": {name: mean_interval(gap) for name, gap in gaps.items()},
+            "p_values": {name: float(f"{sign_test(gap.count(1), gap.count(-1)):.3g}") for name, gap in gaps.items()},
+        }
+    )
+
+
+def _letter(reply: str) -> str | None:
+    return None if reply.strip().startswith(FAILED) else letter_in(reply)

@@ -49,6 +49,16 @@ def records_in(path: Path, columns: Mapping[str, str]) -> Iterator[Placed]:
         raise InputError(f"{path}: {error}") from None
 
 
+def sound_records(path: Path, *needed: str) -> Iterator[tuple[str, Record]]:
+    """For a file that must be read whole: each record behind its file and place, with the columns that are needed."""
+    for place, record in records_in(path, {name: name for name in needed}):
+        if isinstance(record, RowError):
+            raise InputError(f"{path}, {place}: {record}")
+        if lacking := next((name for name in needed if name not in record), None):
+            raise InputError(f"{path}, {place}: it has no `{lacking}`")
+        yield f"{path}, {place}", record
+
+
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """The garbage collector would scan a large document's millions of objects again and again."""

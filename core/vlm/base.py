@@ -70,6 +70,8 @@ class Prompt:
     max_tokens: int
     schema: dict[str, Any] | None = None  # of the JSON that is wanted, for servers that can enforce it
     side: int = CANVAS  # larger pictures are scaled down to this
+    temperature: float = 0
+    seed: int = 0  # for sampling
 
 
 class Vlm(ABC):

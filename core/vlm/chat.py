@@ -1,6 +1,6 @@
 """Chat models through transformers, in this process."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,12 +70,14 @@ class ChatVlm(Vlm):
     def write(self, prompts: Sequence[Prompt]) -> Iterator[str | Stop]:
         size = batch_size_of(self.model, on_gpu=32)
 
-        def prepare(prompt: Prompt) -> tuple[BatchFeature, int]:
+        def prepare(prompt: Prompt) -> tuple[BatchFeature, Prompt]:
             text = self.template(len(prompt.images), as_text(prompt.text))
-            return self.encode(text, [images.load(path, prompt.side) for path in prompt.images]), prompt.max_tokens
+            return self.encode(text, [images.load(path, prompt.side) for path in prompt.images]), prompt
 
-        prepared = threaded_map(prepare, prompts, ahead=size)
-        return memory.run(self.model, self._write, prepared, size, alike=lambda one: (tuple(one[0]), one[1]))
+        def alike(one: tuple[BatchFeature, Prompt]) -> Hashable:
+            return tuple(one[0]), one[1].max_tokens, one[1].temperature
+
+        return memory.run(self.model, self._write, threaded_map(prepare, prompts, ahead=size), size, alike)
 
     def _batch(self, encoded: list[BatchFeature]) -> BatchFeature:
         """What has a value per token is padded on the left, and what describes the pictures is joined."""
@@ -140,8 +142,10 @@ class ChatVlm(Vlm):
             beliefs.append(question.belief(offered.tolist()))
         return beliefs
 
-    def _write(self, batch: list[tuple[BatchFeature, int]]) -> list[str | Stop]:
-        inputs = self._batch([encoded for encoded, _ in batch])
-        tokens = self.network.generate(**inputs, max_new_tokens=batch[0][1], do_sample=False)
+    def _write(self, batch: list[tuple[BatchFeature, Prompt]]) -> list[str | Stop]:
+        inputs, first = self._batch([encoded for encoded, _ in batch]), batch[0][1]
+        sampling = {"do_sample": True, "temperature": first.temperature} if first.temperature else {"do_sample": False}
+        torch.manual_seed(first.seed)
+        tokens = self.network.generate(**inputs, max_new_tokens=first.max_tokens, **sampling)
         replies = self.tokenizer.batch_decode(tokens[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
         return [reply.strip() for reply in replies]

@@ -31,25 +31,27 @@ class ServedVlm(Vlm):
     def write(self, prompts: Sequence[Prompt]) -> Iterator[str | Stop]:
         return self.endpoint.each(self._write, prompts)
 
-    def _ask(self, pictures: list[Any], text: str, **request: Any) -> Choice:
+    def _ask(self, pictures: list[Any], text: str, temperature: float = 0, **request: Any) -> Choice:
         # Images come first, so that a server with a prefix cache reads them once for all option orders.
         messages: list[Any] = [{"role": "user", "content": [*pictures, {"type": "text", "text": text}]}]
         return self.endpoint.client.chat.completions.create(
             model=self.endpoint.name,
             messages=messages,
-            temperature=0,
             extra_body=self.model.settings.options,
+            temperature=temperature,
             **request,
         ).choices[0]
 
     def _write(self, prompt: Prompt) -> str:
         request: dict[str, Any] = {"max_tokens": prompt.max_tokens}
+        if prompt.temperature:
+            request |= {"temperature": prompt.temperature, "seed": prompt.seed}
         if prompt.schema:
             schema = {"name": "reply", "schema": prompt.schema}
             request["response_format"] = {"type": "json_schema", "json_schema": schema}
         reply = self._ask(_parts(prompt.images, prompt.side), as_text(prompt.text), **request).message.content
         if not reply:
-            raise NonsenseError("it is empty")
+            raise NonsenseError("it is empty (a model that thinks first needs more tokens)")
         return reply.strip()
 
     def _choose(self, quiz: Quiz) -> list[Belief]:

@@ -26,6 +26,7 @@ from crossworld.parallel import batches, threaded_map
 from crossworld.progress import track
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Record
+from crossworld.release.split import groups_of
 from crossworld.store import Store
 
 VERSION = 1  # part of the store's keys: raise it when a view, a hash, an embedding or the details would differ
@@ -133,6 +134,13 @@ class Matcher:
             for one in left.paths[ours]
             for other in right.paths[theirs]
         ]
+
+    def copies_among(self, paths: Sequence[Path]) -> dict[Path, int]:
+        """For each photo a number that it shares with its copies, and with theirs."""
+        places = {path: n for n, path in enumerate(dict.fromkeys(paths))}
+        matches = self.search(*[self.photos(list(places))] * 2) if len(places) > 1 else []
+        links = ((places[match.left], places[match.right]) for match in matches if match.is_copy)
+        return dict(zip(places, groups_of(len(places), links), strict=True))
 
     def _fingerprints(self, paths: list[Path]) -> Iterator[Fingerprint | Stop]:
         from crossworld.filters.matcher.embedding import embed

@@ -11,11 +11,12 @@ from crossworld.gen.compose.align import Aligned, align, scaled
 from crossworld.gen.compose.region import WORK_SIDE, changes, difference, the_edit
 from crossworld.gen.compose.stamps import find_stamps
 from crossworld.gen.compose.tone import detail_left, match_colour, match_sharpness
+from crossworld.gen.compose.unfinished import left_over, see_through
 from crossworld.geometry import JPEG_BLOCK, Box, fit, frame
 from crossworld.images import Mask, Pixels, size_of
 from crossworld.records import Change
 
-VERSION = 1  # part of the store's keys: raise it when compose would give other pixels
+VERSION = 2  # part of the store's keys: raise it when compose would give other pixels or measures
 _FEATHER = 3  # pixels at WORK_SIDE
 _MAX_MIRRORED = 0.04  # of the window's side: the widest strip lost to a shift that mirroring may fill
 
@@ -41,7 +42,8 @@ def compose(
     exact = _is_exact(original, touched)
     aligned, tint = (Aligned(edit, np.ones_like(touched)), 0.0) if exact else _undo_drift(original, edit, planned)
 
-    before, after = (images.to_lab(scaled(pixels, work)) for pixels in (original, aligned.pixels))
+    old, new = scaled(original, work), scaled(aligned.pixels, work)
+    before, after = images.to_lab(old), images.to_lab(new)
     covered = ~masks.resized(~aligned.covered, work)
     found = difference(before, after, covered)
     no_stamp = np.zeros_like(covered)
@@ -73,6 +75,8 @@ def compose(
         stray=round((changed & found.plain & ~kept).sum() * share, 5),
         overreach=round((visible & ~allowed).sum() / max(visible.sum(), 1), 3),
         detail=1 if retouched else round(detail_left(before, after, kept), 2),
+        see_through=0 if retouched else round(see_through(old, new, kept & found.plain), 2),
+        left_over=round(left_over(old, new, kept & found.plain), 2),
         cut_off=_is_cut_off(kept & found.plain, covered, window, whole),
         stamped=bool((buried & kept).any()),
         shift=round(aligned.shift, 2),

@@ -1,0 +1,1 @@
+"""`crossworld judge`: measuring models in the role of verifier or judge."""

@@ -1,0 +1,45 @@
+"""Two traces of a half-done edit, to which verifiers are blind: they name a ghost, and the louder of two colours."""
+
+import cv2
+import numpy as np
+
+from crossworld.gen import masks
+from crossworld.gen.colours import Shades
+from crossworld.images import Mask, Pixels
+
+_MIN_PIXELS = 20
+_OVERDRIVE = 1.7
+_MIN_SATURATION = 0.35  # white, grey and black go on into shadows and walls, so a rest of them says nothing
+_HUE_SLACK = 15  # degrees
+_MAX_SEAM_STEP = 60  # of 255: a larger step in the photo is the thing's own outline
+
+
+def see_through(before: Pixels, after: Pixels, changed: Mask) -> float:
+    """The share of the old edges that still show at part strength, as under a double exposure."""
+    old, new = masks.blur(before, 0.7), masks.blur(after, 0.7)
+    # A blend can be pushed further and stay a picture. An edit at full strength runs out of black or white.
+    further = old[changed] + _OVERDRIVE * (new[changed] - old[changed])
+    if changed.sum() < _MIN_PIXELS or ((further < -8) | (further > 263)).any(axis=1).mean() > 0.02:
+        return 0
+    old_edges, new_edges = (
+        grey - masks.blur(grey, 2) for grey in (cv2.cvtColor(p, cv2.COLOR_RGB2GRAY) for p in (old, new))
+    )
+    energy = masks.blur(old_edges**2, 3)
+    if (textured := masks.shrink(masks.close(changed, 2), 2) & (energy > 4)).sum() < _MIN_PIXELS:
+        return 0
+    strength = masks.blur(old_edges * new_edges, 3)[textured] / energy[textured]
+    return float(((strength > 0.3) & (strength < 0.75)).mean())
+
+
+def left_over(before: Pixels, after: Pixels, changed: Mask) -> float:
+    """The area that keeps the old colour and joins the change with no outline between, as a share of the change."""
+    old, new = Shades.of(before), Shades.of(after)
+    if changed.sum() < _MIN_PIXELS or (saturation := np.median(old.saturation[changed])) < _MIN_SATURATION:
+        return 0
+    hue = old.usual_hue(changed)
+    alike = old.turn_from(hue) < _HUE_SLACK
+    alike &= (old.saturation > 0.6 * saturation) & (old.chroma > 0.35 * np.median(old.chroma[changed]))
+    rest = masks.grow(masks.shrink(alike & (new.turn_from(hue) < _HUE_SLACK) & ~changed, 1), 1)
+    steps = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+    seam = masks.grow(changed & alike, 4) & rest & cv2.inRange(steps, (0,) * 3, (_MAX_SEAM_STEP,) * 3).astype(bool)
+    return float(masks.touching(rest, seam).sum() / changed.sum())
