@@ -38,21 +38,24 @@ def product(photos, models, **settings):
     def plan(_, case):
         return Plan(target="blue", instruction=harness.INSTRUCTION, category="color", region=boxes[case.task.image])
 
-    def run_step(step, shard):
-        with harness.timed(seconds, step.__name__):
-            return shards.run_step(step, shard)
+    class Timed(shards.Workers):
+        def call(self, step, shard):
+            with harness.timed(seconds, step.__name__):
+                return super().call(step, shard)
 
     qwen, gemma, klein = (model.settings.model_dump() for model in models)
     roles = {"planner": qwen, "editor": klein, "verifiers": [qwen, gemma]}
+    roles["checks"] = {"min_shift": 1, "closer_look": False}  # the script takes no closer look either
     run = Run(harness.scratch())
     with ExitStack() as fixed:
         fixed.enter_context(patch.object(planner, "parse_plan", plan))
         fixed.enter_context(patch.object(planner, "_MAX_TOKENS", PLAN_TOKENS))
         fixed.enter_context(patch.object(Belief, "confirms", lambda *_: True))
-        fixed.enter_context(patch("crossworld.filters.pixels._gate", lambda *_: None))
+        fixed.enter_context(patch("crossworld.filters.pixels.pixel_verdict", lambda *_: None))
+        fixed.enter_context(patch.object(Belief, "odds", lambda *_: 1))
         with harness.timed(seconds, "all"):
             funnel = build_train(
-                load_settings(profile="gpu", source=source, out=run.folder, test_pairs=0, **roles, **settings), run_step
+                load_settings(profile="gpu", source=source, out=run.folder, test_pairs=0, **roles, **settings), Timed()
             )
     assert funnel.kept == len(photos), funnel.rows
     seconds["the rest"] = 2 * seconds["all"] - sum(seconds.values())

@@ -1,7 +1,9 @@
-"""Writing a multiple-choice question, and reading the letter in a reply."""
+"""Writing a multiple-choice question, and reading the letter or the JSON in a reply."""
 
+import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from crossworld.records import LETTERS
 
@@ -34,3 +36,10 @@ def letter_in(reply: str, letters: str = LETTERS) -> str | None:
         reply = tagged[-1]
     found = re.search(rf"\b[{letters}]\b", reply.rpartition("Answer:")[2])
     return found[0] if found else None
+
+
+def json_in(reply: str) -> dict[str, Any]:
+    """Models wrap JSON in code fences and remarks, whatever they are told."""
+    if not (found := re.search(r"\{.*", reply.rpartition("</think>")[2], re.DOTALL)):
+        raise ValueError("it holds no JSON object")
+    return json.JSONDecoder().raw_decode(found[0])[0]

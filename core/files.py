@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import re
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from pydantic_core import to_jsonable_python
 
@@ -59,3 +60,13 @@ def refuse_strangers(out: Path, why_not_ours: str) -> None:
         raise InputError(f"{out} is a file. Give --out a new or empty folder.")
     if found := next(out.glob("[!.]*"), None):
         raise InputError(f"{out} holds {found.name} and {why_not_ours}. Give --out a new or empty folder.")
+
+
+def without_folders(value: Any) -> Any:
+    """A release is published, so an absolute path in it is cut to its file name."""
+    if isinstance(value, dict):
+        return {key: without_folders(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(without_folders, value))
+    is_path = isinstance(value, str) and re.fullmatch(r"(/|[A-Za-z]:[\\/]).*[\\/][^\\/]+", value)
+    return re.split(r"[\\/]", value)[-1] if is_path else value

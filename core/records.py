@@ -134,8 +134,14 @@ class Attempt(BaseModel):
     edit: Blob | None = None
     world_b: Blob | None = None
     change: Change | None = None
+    crop: Blob | None = None  # of world B, for the closer look
     scores: Scores = {}
     stop: Stop | None = None
+    dropped: bool = False  # its images were deleted to save space
+
+    @property
+    def images(self) -> list[Blob]:
+        return [name for name in (self.edit, self.world_b, self.crop) if name]
 
 
 class Case(BaseModel):
@@ -212,8 +218,8 @@ class Case(BaseModel):
 
     @property
     def shown(self) -> Attempt | None:
-        """The last attempt that made a world B."""
-        return next((attempt for attempt in reversed(self.attempts) if attempt.world_b), None)
+        """The last attempt whose world B is at hand."""
+        return next((one for one in reversed(self.attempts) if one.world_b and not one.dropped), None)
 
     @property
     def pair_key(self) -> str:

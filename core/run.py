@@ -1,5 +1,6 @@
 """A run's folder: who may write to it, what it remembers, and how its release is replaced."""
 
+import errno
 import os
 import shutil
 import socket
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from crossworld import files
-from crossworld.errors import InputError, explain
+from crossworld.errors import CrossworldError, InputError, explain
 from crossworld.records import Case
 from crossworld.settings import Column, Leakage
 from crossworld.sources.places import exists
@@ -108,11 +109,19 @@ class Run:
             files.write(owner, f"process {os.getpid()} on {socket.gethostname()}")
             try:
                 yield self
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                raise CrossworldError(
+                    f"The disk is full ({error}). Nothing is lost: free some space, and run the command again."
+                ) from None
             finally:
                 shutil.rmtree(self.work, ignore_errors=True)
 
     def publish_draft(self) -> None:
         """The first rename commits: from then on, this command or the next puts every part in place."""
+        with (self.draft / self.ledger.name).open("r+b") as ledger:  # the one part that cannot be made again
+            os.fsync(ledger.fileno())
         self.draft.rename(self._ready)
         self._finish_swap()
 

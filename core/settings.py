@@ -1,11 +1,14 @@
 """Settings: a profile's defaults, then a TOML file, then flags."""
 
 import ctypes
+import json
 import os
+import re
 import sys
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import parse_qs, urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
@@ -28,6 +31,8 @@ Column = Literal[
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Paths = Annotated[tuple[Path, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)]
+
+_SECRET = re.compile(r"(.*api|access|auth|hf)?[-_]?(key|token)|.*secret|password|authorization", re.IGNORECASE)
 
 
 class Section(BaseModel):
@@ -52,6 +57,15 @@ class ModelSettings(Section):
     @classmethod
     def _from_name(cls, value: Any) -> Any:
         return {"model": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _holds_no_key(self) -> Self:
+        """These settings are written to the run's folder and the manifest."""
+        address = urlsplit(self.model if self.is_url else "")
+        names = [*parse_qs(address.query), *re.findall(r'"([^"]+)":', json.dumps(self.options))]
+        if address.username or address.password or any(_SECRET.fullmatch(name) for name in names):
+            raise ValueError(f"it holds a key. Put that in the environment variable {self.api_key_env}")
+        return self
 
     @property
     def is_url(self) -> bool:
@@ -91,6 +105,9 @@ class Settings(Section):
     limit: Count | None = None
     seed: int = 0
     drop_earlier: bool = False
+    drop_rejected_images: bool = False
+    ray_address: str | None = None
+    workers: Count | None = None  # by default one for each GPU
 
     profile: Profile
     planner: ModelSettings
@@ -104,6 +121,17 @@ class Settings(Section):
     world_a_resolution: Literal["matched", "native"] = "matched"
     windows: bool = True  # without them, every attempt edits the whole photo
     shard_size: Count = 512
+
+    @property
+    def models(self) -> list[ModelSettings]:
+        return [self.planner, self.editor, *self.verifiers, *filter(None, [self.judge])]
+
+    @property
+    def shaping(self) -> dict[str, Any]:
+        """What decides, beside the models, which pair an item gives."""
+        return self.model_dump(
+            mode="json", include={"profile", "seed", "attempts", "windows", "world_a_resolution", "checks"}
+        )
 
 
 PROFILES: dict[str, dict[str, Any]] = {
@@ -124,8 +152,8 @@ PROFILES: dict[str, dict[str, Any]] = {
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     """Flags that are None are not given. Paths come out absolute; those in `config` start from its folder."""
-    layers = [_read_config(config) if config else {}, _anchored(flags, Path.cwd())]
-    profile = layers[1].get("profile") or layers[0].get("profile") or ("gpu" if has_cuda() else "cpu")
+    layers = [read_config(config) if config else {}, _anchored(flags, Path.cwd())]
+    profile = layers[1].get("profile") or layers[0].get("profile") or ("gpu" if gpu_count() else "cpu")
     merged: dict[str, Any] = {"profile": profile, **PROFILES.get(str(profile), PROFILES["cpu"])}
     for layer in layers:
         for name, value in layer.items():
@@ -140,14 +168,14 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
 def model_settings(given: Path | str) -> ModelSettings:
     """A model that a flag names, or a TOML file with the keys of one model's table."""
     is_file = (path := Path(given)).suffix == ".toml"
-    table, base = (_read_config(path), path.absolute().parent) if is_file else (given, Path.cwd())
+    table, base = (read_config(path), path.absolute().parent) if is_file else (given, Path.cwd())
     try:
         return ModelSettings.model_validate(_anchored({"judge": table}, base)["judge"])
     except ValidationError as error:
         raise InputError(f"{given}: {explain(error)}") from None
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     try:
         return _anchored(tomllib.loads(path.read_text("utf-8-sig")), path.absolute().parent)
     except (OSError, ValueError) as error:
@@ -180,11 +208,11 @@ def is_on_hub(path: Path) -> bool:
     return path.parts[:1] == ("hf:",)
 
 
-def has_cuda() -> bool:
+def gpu_count() -> int:
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:  # no driver, so spare the seconds that importing torch takes
-        return False
+        return 0
     import torch
 
-    return torch.cuda.is_available()
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0

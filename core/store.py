@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -41,6 +42,7 @@ def _adapter(shape: Any) -> TypeAdapter[Any]:
 class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._intact: set[Blob] = set()  # so that a command hashes each image once
 
     @classmethod
     def in_results(cls, out: Path) -> "Store":
@@ -55,6 +57,7 @@ class Store:
         name = files.digest(data) + suffix
         if not self.holds(name):
             files.write(self.path(name), data)
+            self._intact.add(name)
         return name
 
     def keep_source_image(self, data: bytes) -> Path:
@@ -65,8 +68,11 @@ class Store:
         return self.root / "images" / name[:2] / name
 
     def holds(self, name: Blob) -> bool:
-        path = self.path(name)
-        return path.is_file() and files.digest(path.read_bytes()) == path.stem
+        if name not in self._intact:
+            with suppress(FileNotFoundError):
+                if name.startswith(files.digest(self.path(name).read_bytes())):
+                    self._intact.add(name)
+        return name in self._intact
 
     def remember(
         self,
@@ -100,11 +106,16 @@ class Store:
 
     def one(self, kind: str, shape: type[Result], key: object, compute: Callable[[], Result]) -> Result:
         """A single result that needs no model."""
-        adapter, name = _adapter(shape), files.key_of(key)  # type: ignore[arg-type]
-        if not (entry := self._read(kind, name, adapter)):
-            entry = Entry(compute(), 0)
-            files.write(self._entry_path(kind, name), adapter.dump_json(entry))
-        return entry.result
+        if (result := self.find(kind, shape, key)) is None:
+            self.keep(kind, shape, key, result := compute())
+        return result
+
+    def find(self, kind: str, shape: type[Result], key: object) -> Result | None:
+        entry = self._read(kind, files.key_of(key), _adapter(shape))  # type: ignore[arg-type]
+        return entry.result if entry else None
+
+    def keep(self, kind: str, shape: type[Result], key: object, result: Result) -> None:
+        files.write(self._entry_path(kind, files.key_of(key)), _adapter(shape).dump_json(Entry(result, 0)))  # type: ignore[arg-type]
 
     def _entry_path(self, kind: str, key: str) -> Path:
         return self.root / kind / key[:2] / f"{key}.json"

@@ -30,7 +30,9 @@ def holds_up_close(cases: Sequence[Case], context: Context) -> list[Verdict]:
         return context.store.put(images.to_jpeg(images.to_canvas(crop)), ".jpg")
 
     crops = context.remember("crops", Blob, work, lambda one: one, lambda new: threaded_map(enlarge, new), label="crop")
-    asked = [(case, [str(crop)], {"closer": question_of(case)}) for (case, _), crop in zip(work, crops, strict=True)]
+    for (case, _), crop in zip(work, crops, strict=True):
+        case.attempt.crop = str(crop)
+    asked = [(case, [case.attempt.crop], {"closer": question_of(case)}) for case, _ in work]
     verdicts: dict[int, Stop] = {}
     for verifier in context.verifiers:
         asked = [one for one in asked if one[0].number not in verdicts]

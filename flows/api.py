@@ -1,4 +1,4 @@
-"""The Python API, which `import crossworld` offers. These run the commands' own functions, without Prefect."""
+"""The Python API, which `import crossworld` offers. These run the commands' own functions, with no flow around them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +8,8 @@ from crossworld.flows.audit_leakage import audit_leakage
 from crossworld.flows.audit_report import Audit
 from crossworld.flows.build_train import build_train
 from crossworld.flows.funnel import Funnel
+from crossworld.flows.shards import Workers
+from crossworld.flows.spreading import spread
 from crossworld.settings import load_settings
 
 Place = Path | str
@@ -15,7 +17,8 @@ Place = Path | str
 
 def build(source: Place | Sequence[Place], out: Place, config: Place | None = None, **settings: Any) -> Funnel:
     """As `crossworld build-train`. Any setting of a config file can be given by name."""
-    return build_train(load_settings(Path(config) if config else None, source=source, out=out, **settings))
+    with spread(Path(config) if config else None, settings | {"source": source, "out": out}, Workers()) as job:
+        return build_train(*job)
 
 
 def audit(

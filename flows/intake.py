@@ -8,7 +8,7 @@ from pathlib import Path
 from crossworld import files, images
 from crossworld.errors import ImageError, InputError
 from crossworld.flows.history import History
-from crossworld.parallel import threaded_map
+from crossworld.parallel import batches, threaded_map
 from crossworld.progress import note
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
@@ -17,6 +17,8 @@ from crossworld.settings import Settings
 from crossworld.sources import Reading, Row, RowError, UnsuitableError
 from crossworld.sources.places import must_exist
 from crossworld.store import Store
+
+_GIVE_UP_AFTER = 200
 
 
 def check_inputs(settings: Settings) -> Path:
@@ -35,24 +37,32 @@ class Intake:
         self.settings, self.run = settings, run
         self._shards: list[Path] = []
         self._origins: dict[str, str] = {}  # of the first item with each content
+        self._any_readable = False
         # Reading the sources through now finds a file that is broken halfway before any model has run.
         self.size = self.to_edit = 0
         for row in self._rows():
             self.size += 1
             self.to_edit += not (row.problem or row.edited_image)
 
-    def shards(self, history: History) -> Iterator[Path]:
-        """Each shard is made once the one before it is done, so that `pairs` can stop the work."""
-        cases = threaded_map(
-            lambda numbered: case_of(*numbered), zip(count(1), self._rows(Store(self.run.store).keep_source_image))
-        )
+    def in_shards(self, work: Callable[[Path], None], history: History, at_once: int) -> None:
+        """Hand the items to `work`. With `pairs` that goes in waves, each sized by the yield of those before it."""
+        numbered = zip(count(1), self._rows(Store(self.run.store).keep_source_image))
+        cases = (self._admit(case, history) for case in threaded_map(lambda one: case_of(*one), numbered))
         done = kept = 0
-        while batch := [self._admit(case, history) for case in islice(cases, self._next_size(done, kept))]:
-            self._shards.append(shard := self.run.work / f"shard-{len(self._shards) + 1}.jsonl")
-            write_cases(shard, batch)
-            note(f"Items {done + 1:,} to {done + len(batch):,} of {self.size:,}; {kept:,} kept so far")
-            yield shard
-            done, kept = done + len(batch), kept + sum(case.outcome == "kept" for case in read_cases(shard))
+
+        def finish(shard: Path) -> list[bool]:
+            work(shard)
+            return [case.outcome == "kept" for case in read_cases(shard)]
+
+        while wave := min(self._next_wave(done, kept, at_once), self.size - done):
+            size = min(self.settings.shard_size, math.ceil(wave / at_once))
+            shards = map(self._write_shard, batches(islice(cases, wave), size))
+            expected = done + wave
+            for outcomes in threaded_map(finish, shards, at_once) if at_once > 1 else map(finish, shards):
+                done, kept = done + len(outcomes), kept + sum(outcomes)
+                note(f"{done:,} of {self.size:,} items done, {kept:,} kept")
+            if done < expected:
+                raise InputError("A source lost rows while it was being read. Run the command again.")
 
     def cases(self) -> Iterator[Case]:
         """The finished cases, up to the last pair that was asked for. Results past it wait in the store."""
@@ -75,12 +85,21 @@ class Intake:
     def _rows(self, keep: Callable[[bytes], Path] | None = None) -> Iterator[Row]:
         return islice(self._all_rows(keep), self.settings.limit)
 
-    def _next_size(self, done: int, kept: int) -> int:
+    def _next_wave(self, done: int, kept: int, at_once: int) -> int:
         if not self.settings.pairs:
-            return self.settings.shard_size
-        return min(self.settings.shard_size, math.ceil(max(0, self.settings.pairs - kept) * (done + 1) / (kept + 1)))
+            return self.size
+        needed = math.ceil(max(0, self.settings.pairs - kept) * (done + 1) / (kept + 1))
+        return min(needed, max(at_once * self.settings.shard_size, min(done, needed // 2)))
+
+    def _write_shard(self, cases: list[Case]) -> Path:
+        self._shards.append(shard := self.run.work / f"shard-{len(self._shards) + 1}.jsonl")
+        write_cases(shard, cases)
+        return shard
 
     def _admit(self, case: Case, history: History) -> Case:
+        self._any_readable |= case.outcome != "error"
+        if case.number == _GIVE_UP_AFTER and case.stop and not self._any_readable:
+            raise InputError(f"None of the first {case.number} items can be read. The last: {case.stop.detail}")
         if not case.stop:
             if first := self._origins.get(content := case.content):
                 case.stop = Stop(reason=Reason.DUPLICATE, detail=f"of {first}")

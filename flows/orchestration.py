@@ -3,29 +3,20 @@
 import re
 from pathlib import Path
 
-from prefect import flow, task
+from prefect import flow
 from prefect.artifacts import create_markdown_artifact
-from prefect.cache_policies import NO_CACHE
 
-from crossworld.flows import api, shards, steps
+from crossworld.flows import api
 from crossworld.flows import build_train as building
 from crossworld.flows import regenerate_splits as regenerating
 from crossworld.flows.audit_report import Audit
 from crossworld.flows.demo import DEMO_OUT, demo_flags
 from crossworld.flows.funnel import Funnel
+from crossworld.flows.spreading import spread
+from crossworld.flows.tasks import TaskWorkers
 from crossworld.settings import Profile, load_settings
 
 Texts = list[str] | str | None
-
-
-@task(cache_policy=NO_CACHE, persist_result=False)  # the store is the cache, and it knows what a result depends on
-def _step_task(step: str, shard: Path) -> int:
-    return shards.run_step(getattr(steps, step), shard)
-
-
-def _as_task(step: steps.Step, shard: Path) -> int:
-    named = _step_task.with_options(name=step.__name__, task_run_name=f"{step.__name__} {shard.stem}")
-    return named(step.__name__, shard)
 
 
 @flow(name="build-train", persist_result=False)
@@ -46,14 +37,24 @@ def build_train(
     judge: str | None = None,
     drop_earlier: bool | None = None,
     columns: dict[str, str] | None = None,
+    drop_rejected_images: bool | None = None,
+    ray_address: str | None = None,
+    workers: int | None = None,
 ) -> Funnel:
-    """Turn VQA items into a verified CWBench release. With no source, here or in the config, build the demo."""
+    """Turn VQA items into a verified CWBench release. With no source, here or in the config, build the demo.
+
+    The flow run fails if any item ended in an error. The release is written even so.
+    """
     flags = {name: value for name, value in locals().items() if value is not None and name != "config"}
     config_file = Path(config) if config else None
     if not (settings := load_settings(config_file, **flags)).source:
         # Only with the demo's items: its protected set would switch off the default test split of any others.
-        settings = load_settings(config_file, **demo_flags(settings.out) | flags)
-    return _with_artifact(building.build_train(settings, _as_task), "build-train")
+        flags = demo_flags(settings.out) | flags
+    with spread(config_file, flags, TaskWorkers()) as job:
+        funnel = _with_artifact(building.build_train(*job), "build-train")
+    if funnel.errors:
+        raise FindingsError(f"{funnel.errors:,} items ended in an error", funnel)
+    return funnel
 
 
 @flow(name="regenerate-splits", persist_result=False)
@@ -83,14 +84,16 @@ def audit_leakage(
     lines = [f"{_plain(line)}\n" for line in (*audit.lines, f"The report is {Path(out).resolve() / 'leakage.html'}")]
     create_markdown_artifact("\n".join(lines), key="audit-leakage-summary", description=audit.verdict)
     if not audit.passed:
-        raise AuditFailedError(audit)
+        raise FindingsError(audit.verdict, audit)
     return audit
 
 
-class AuditFailedError(Exception):
-    def __init__(self, audit: Audit) -> None:
-        super().__init__(audit.verdict)
-        self.audit = audit
+class FindingsError(Exception):
+    """The job ran to its end, and what it found must fail the flow run."""
+
+    def __init__(self, message: str, result: Funnel | Audit | None = None) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 def _with_artifact(funnel: Funnel, name: str) -> Funnel:

@@ -14,6 +14,7 @@ from crossworld.gen.options import balanced_orders
 from crossworld.rates import Rate
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
+from crossworld.release.rows import image_names
 from crossworld.release.split import Member, Split
 from crossworld.reviews import Reviews
 from crossworld.run import Run
@@ -50,6 +51,7 @@ class Pool:
                         self._stops[case.content] = _REVIEWED_OUT
                 answers, worlds = (case.task.answer, case.plan.target), tuple(worlds_of(case, context))
                 paths = context.store.path(case.world_a), context.store.path(case.attempt.world_b)
+                _mend(case, context)
                 self._pairs[case.content] = _Pair(case.plan.category, case.options, answers, worlds, paths)
                 if case.test_order:
                     self._orders[case.content] = case.test_order
@@ -117,6 +119,17 @@ class Pool:
         while findings := (audit := self.audit.model_copy(deep=True)).compare(self._side(name, keys), other):
             self._stops |= {finding.left.key: why(finding) for finding in reversed(findings)}
         self.audit = audit
+
+
+def _mend(case: Case, context: Context) -> None:
+    """A pair from an earlier command is not made again, but the release in place has a copy of its images."""
+    for blob, name in zip((case.world_a, case.attempt.world_b), image_names(case), strict=True):
+        if blob and not context.store.holds(blob):
+            copies = (Run(context.folder).release / split / Path(name).name for split in ("train", "test"))
+            if not any(copy.is_file() and context.store.put(copy.read_bytes(), ".jpg") == blob for copy in copies):
+                raise CrossworldError(
+                    f"{context.store.path(blob)} is missing or damaged. To make it again, build from {case.source}."
+                )
 
 
 def _leak(finding: Finding) -> Stop:

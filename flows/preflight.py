@@ -1,25 +1,26 @@
 """All that can be found wrong before the long work starts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 from crossworld import images
 from crossworld.context import Context
 from crossworld.errors import InputError
 from crossworld.filters.leakage import matcher, protected
-from crossworld.flows.shards import share
+from crossworld.flows.shards import Workers, share
 from crossworld.gen.editors import kind_of
 from crossworld.gen.planners import ColourRules, planner_for
 from crossworld.models import Model, resolve
 from crossworld.reasons import Stop
-from crossworld.run import ProtectedSet, Run
-from crossworld.settings import Settings, has_cuda
+from crossworld.records import Case
+from crossworld.run import ProtectedSet, Run, write_cases
+from crossworld.settings import Settings
 from crossworld.vlm import YES_NO, Question, Quiz, open_vlm
 
 LONG_JOB = 1000  # items, from which on compiling the editor saves more time than it takes
 
 
-def prepare(settings: Settings, run: Run, to_edit: int) -> Context:
+def prepare(settings: Settings, run: Run, to_edit: int, workers: Workers) -> Context:
     state = run.checked_state()
     given = {
         path: ProtectedSet(path=path, images=settings.images, columns=settings.columns) for path in settings.protect
@@ -34,22 +35,23 @@ def prepare(settings: Settings, run: Run, to_edit: int) -> Context:
         folder=run.folder,
         verifiers=verifiers,
         planner=planner,
-        editor=_editor(settings, to_edit) if to_edit else None,
+        editor=_editor(settings, to_edit, workers) if to_edit else None,
         judge=resolve_judge(settings, verifiers, planner),
         protected=tuple(state.protected),
     )
     context = share(context, run)
-    _try_models(context)
+    write_cases(no_items := run.work / "preflight.jsonl", ())
+    workers.run(try_models, no_items)  # where the work will be, since this machine may have no GPU
     context.once(protected)
     run.save(state)  # only now, so that a mistyped set is not remembered
     return context
 
 
-def _editor(settings: Settings, to_edit: int) -> Model:
+def _editor(settings: Settings, to_edit: int, workers: Workers) -> Model:
     editor = settings.editor
     if editor.compile is None:
         is_long = min(to_edit, 2 * (settings.pairs or to_edit)) >= LONG_JOB
-        editor = editor.model_copy(update={"compile": (is_long or editor.fp8) and has_cuda()})
+        editor = editor.model_copy(update={"compile": (is_long or editor.fp8) and workers.have_gpus})
     return resolve("editor", editor)
 
 
@@ -81,7 +83,7 @@ def resolve_judge(settings: Settings, verifiers: tuple[Model, ...], planner: Mod
     raise InputError("The planner must not judge its own edits. Set `judge` to another model.")
 
 
-def _try_models(context: Context) -> None:
+def try_models(cases: Sequence[Case], context: Context) -> None:
     """Load each model once per run's folder. After that, a command with nothing new to do loads none."""
     store = context.store
     blank = store.path(store.put(images.blank_canvas(), ".jpg"))

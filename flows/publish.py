@@ -8,6 +8,7 @@ from pathlib import Path
 from crossworld import files
 from crossworld.context import Context
 from crossworld.errors import CrossworldError, InputError
+from crossworld.flows import pruning
 from crossworld.flows.funnel import Funnel
 from crossworld.flows.history import History
 from crossworld.flows.intake import Intake
@@ -33,7 +34,11 @@ def check_split_is_kept(history: History, settings: Settings) -> None:
 
 def release(read: Intake, history: History, run: Run, context: Context) -> Funnel:
     settings, merged = context.settings, run.work / "merged.jsonl"
-    write_cases(merged, history.merged(read.cases, settings.drop_earlier), by_number=True)
+
+    def fresh() -> Iterator[Case]:
+        return pruning.mark_rejected(read.cases(), context) if settings.drop_rejected_images else read.cases()
+
+    write_cases(merged, history.merged(fresh, settings.drop_earlier), by_number=True)
     pool, earlier, notes = Pool(read_cases(merged), context), Recipe.last_of(run.release), list[str]()
     recipe = Recipe.of(context).after(earlier) if history.carried or history.test else Recipe.of(context)
     if history.test:
@@ -48,7 +53,10 @@ def release(read: Intake, history: History, run: Run, context: Context) -> Funne
     if history.carried:
         notes.append(f"{history.carried:,} pairs from earlier commands stay. Pass --drop-earlier to let them go.")
     forecast = Funnel.of(read.cases(), run.folder).look_ahead(read.source_size())
-    return publish(run, merged, pool, recipe, notes=notes, forecast=forecast)
+    funnel = publish(run, merged, pool, recipe, notes=notes, forecast=forecast)
+    if settings.drop_rejected_images:
+        funnel.notes.append(pruning.delete_marked(run, context))
+    return funnel
 
 
 def moved_to_test(pool: Pool, history: History) -> str:

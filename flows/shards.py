@@ -7,8 +7,28 @@ from crossworld import files
 from crossworld.context import Context
 from crossworld.flows.steps import Step
 from crossworld.run import Run, read_cases, write_cases
+from crossworld.settings import gpu_count
 
 _CONTEXT = "context.json"
+
+
+class Workers:
+    """Where steps run: here, in this process. Its subclasses make each step a Prefect task, here or on Ray."""
+
+    count = 1
+
+    @property
+    def have_gpus(self) -> bool:
+        return gpu_count() > 0
+
+    def run(self, step: Step, shard: Path) -> int:
+        """Run a step on the shard's cases. Returns how many are still open."""
+        still_open = self.call(step, shard)
+        _result_of(shard).replace(shard)
+        return still_open
+
+    def call(self, step: Step, shard: Path) -> int:
+        return run_step(step, shard)
 
 
 def share(context: Context, run: Run) -> Context:
@@ -18,11 +38,15 @@ def share(context: Context, run: Run) -> Context:
 
 
 def run_step(step: Step, shard: Path) -> int:
-    """Run a step on the shard's cases. Returns how many are still open."""
+    """The shard itself stays as it is, so that a step whose worker died can simply run again."""
     cases = list(read_cases(shard))
     step([case for case in cases if not case.stop], _context_in(shard.parent))
-    write_cases(shard, cases)
+    write_cases(_result_of(shard), cases)
     return sum(case.outcome == "open" for case in cases)
+
+
+def _result_of(shard: Path) -> Path:
+    return shard.with_suffix(".next")
 
 
 def _context_in(folder: Path) -> Context:

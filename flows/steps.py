@@ -11,6 +11,7 @@ from crossworld.filters.fidelity import is_faithful
 from crossworld.filters.flip import flips, knows_world_a
 from crossworld.filters.leakage import is_apart_from_test, question_is_new, world_a_is_new, world_b_is_new
 from crossworld.filters.pixels import changes_only_the_evidence
+from crossworld.flows.pruning import recall
 from crossworld.gen import worlds
 from crossworld.gen.planners import choose_options, plan_edits, planner_can_try
 from crossworld.reasons import Reason, Stop
@@ -23,7 +24,8 @@ AFTER_THE_FLIP = holds_up_close, is_faithful, adds_no_text
 def screen(cases: Sequence[Case], context: Context) -> None:
     """Cheapest first. A supplied edit has been paid for already, so its world A is judged along with world B."""
     sift(cases, context, worlds.lay_world_a, question_is_new, world_a_is_new, is_apart_from_test, choose_options)
-    sift([case for case in cases if not case.supplied], context, planner_can_try, knows_world_a)
+    recall(_open(cases), context)
+    sift([case for case in _open(cases) if not case.supplied], context, planner_can_try, knows_world_a)
 
 
 def plan(cases: Sequence[Case], context: Context) -> None:

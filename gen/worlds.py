@@ -1,17 +1,18 @@
 """Making the two worlds' images for a batch of cases, through the store."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 
-from crossworld import images
+from crossworld import files, images
 from crossworld.context import Context
 from crossworld.errors import ImageError
 from crossworld.gen import compose
 from crossworld.gen.editors import kind_of
 from crossworld.gen.editors.base import Job
 from crossworld.gen.editors.windows import window_around
-from crossworld.geometry import Size, frame
+from crossworld.geometry import CANVAS, Size, frame
 from crossworld.parallel import threaded_map
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case, Change
@@ -25,9 +26,9 @@ def lay_world_a(cases: Sequence[Case], context: Context) -> list[Stop | None]:
 
     def lay(case: Case) -> tuple[Blob, Size] | Stop:
         try:
-            photo = images.load(case.task.image)
+            photo = _as_read(case.task.image, case.photo)
             images.check_size(size := images.size_of(photo), case.task.image)
-            world = images.load(case.task.image, images.MAX_NATIVE) if is_native else images.to_canvas(photo)
+            world = _as_read(case.task.image, case.photo, images.MAX_NATIVE) if is_native else images.to_canvas(photo)
         except ImageError as error:
             return Stop(reason=Reason.BAD_IMAGE, detail=f"{case.origin}: {error}")
         return context.store.put(images.to_jpeg(world), ".jpg"), size
@@ -82,8 +83,8 @@ def compose_world_b(cases: Sequence[Case], context: Context) -> list[Stop | None
 
     def make(case: Case) -> tuple[Blob, Change] | Stop:
         try:
-            photo = images.load(case.task.image)
-            edit = images.load(case.task.edited_image or context.store.path(case.attempt.edit))
+            photo, supplied = _as_read(case.task.image, case.photo), case.task.edited_image
+            edit = _as_read(supplied, case.supplied) if supplied else images.load(context.store.path(case.attempt.edit))
         except ImageError as error:
             return Stop(reason=Reason.BAD_IMAGE, detail=f"{case.origin}: {error}")
         if cv2.meanStdDev(edit)[1].max() < 1:
@@ -103,6 +104,13 @@ def compose_world_b(cases: Sequence[Case], context: Context) -> list[Stop | None
         if not isinstance(result, Stop):
             case.attempt.world_b, case.attempt.change = result
     return _stops(results)
+
+
+def _as_read(path: Path, digest: str | None, longest: int = CANVAS) -> images.Pixels:
+    """Results are stored under the digest, so they must not be made from other pixels."""
+    if files.digest(data := images.read_bytes(path)) != digest:
+        raise ImageError(f"{path}: it changed while the run was reading it")
+    return images.decode(data, path, longest)
 
 
 def _stops(results: Sequence[object]) -> list[Stop | None]:

@@ -149,7 +149,7 @@ def test_the_planner_hears_why_it_failed_and_the_last_attempt_takes_the_whole_ph
         if request.model == "painter" and request.pictures[0].shape[1] < 1024:
             return request.pictures[0]
         if "You plan" in request.text and "failed" not in request.text:
-            return "I would paint it blue."
+            return '{"edit": "I would paint it blue."}'
         return stand_in.sensible(request)
 
     server.behave = behave
@@ -158,7 +158,7 @@ def test_the_planner_hears_why_it_failed_and_the_last_attempt_takes_the_whole_ph
     assert [a["stop"] and a["stop"]["reason"] for a in attempts] == ["invalid_plan", "nothing_changed", None]
     assert [a["window"] for a in attempts] == [None, [256, 128, 768, 640], [0, 0, 1024, 768]]
     last_prompt = [request.text for request in server.requests if "You plan" in request.text][-1]
-    assert "no JSON" in last_prompt and "the edit changed nothing" in last_prompt
+    assert "could not be used" in last_prompt and "the edit changed nothing" in last_prompt
 
 
 def test_the_planner_may_decline_and_may_invent_options(build, ledger, server, tmp_path):

@@ -1,11 +1,13 @@
 """The installed command and its deployments, as a user runs them."""
 
-import json
 import subprocess
+import threading
 import time
 
 import httpx
+import psutil
 import pytest
+import stand_in
 from scenes import contents, item, read_rows, write_rows
 from typer.testing import CliRunner
 
@@ -61,7 +63,28 @@ def test_usage_and_input_errors_exit_2(arguments, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_deployments_run_on_a_real_server(run, tmp_path, config, free_port, command_environment):
+def cancel_a_stuck_run(run, api, url, server, serving):
+    stuck, freed, before = threading.Event(), threading.Event(), set(serving.children(recursive=True))
+    server.behave = lambda request: (stuck.set(), freed.wait(120), stand_in.sensible(request))[-1]
+    start = ["prefect", "deployment", "run", "build-train/default", "-p", "source=items.jsonl", "-p", "out=stuck"]
+    run(*start, PREFECT_API_URL=url)
+    try:
+        assert stuck.wait(120)
+        started = [
+            one
+            for one in set(serving.children(recursive=True)) - before
+            if "resource_tracker" not in str(one.cmdline())
+        ]
+        [flow_run] = api.post(
+            "/flow_runs/filter", json={"flow_runs": {"state": {"type": {"any_": ["RUNNING"]}}}}
+        ).json()
+        api.post(f"/flow_runs/{flow_run['id']}/set_state", json={"state": {"type": "CANCELLING", "name": "Cancelling"}})
+        assert started and psutil.wait_procs(started, 25)[1] == []
+    finally:
+        freed.set()
+
+
+def test_the_deployments_run_on_a_real_server(run, tmp_path, config, server, free_port, command_environment):
     write_rows(tmp_path / "items.jsonl", [item(tmp_path, n, "blue") for n in range(5)])
     (tmp_path / "flows").mkdir()  # many Prefect users have a package of this name
     (tmp_path / "flows/__init__.py").write_text("raise SystemExit('the wrong flows')")
@@ -85,6 +108,7 @@ def test_the_deployments_run_on_a_real_server(run, tmp_path, config, free_port, 
             ):
                 result = run(*start, f"{name}/default", *(f"--param={one}" for one in given), PREFECT_API_URL=url)
                 assert bool(result.returncode) == fails, result.stdout + result.stderr
+            cancel_a_stuck_run(run, api, url, server, psutil.Process(serving.pid))
             summaries = {one["key"]: one["data"] for one in api.post("/artifacts/latest/filter", json={}).json()}
             tasks = {task["name"] for task in api.post("/task_runs/filter", json={}).json()}
             settings = api.get("/admin/settings").json()

@@ -117,9 +117,9 @@ def test_fp8_is_off_by_default_and_refused_without_its_hardware(tiny):
 
 def test_only_long_jobs_on_a_gpu_compile(build, tmp_path, monkeypatch):
     seen = []
-    monkeypatch.setattr(preflight, "has_cuda", lambda: True)
+    monkeypatch.setattr("crossworld.flows.shards.gpu_count", lambda: 1)
     monkeypatch.setattr(preflight, "LONG_JOB", 3)
-    monkeypatch.setattr(preflight, "_try_models", lambda context: seen.append(context.editor.settings.compile))
+    monkeypatch.setattr(preflight, "try_models", lambda _, context: seen.append(context.editor.settings.compile))
     rows = [item(tmp_path, n, answer="green") for n in range(3)]
     for flags in ({"limit": 2}, {"pairs": 1}, {}):
         build(rows, **flags)

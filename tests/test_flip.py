@@ -16,7 +16,9 @@ from crossworld.settings import Checks, load_settings
 
 def verdict(answer, checks=None, **chances_of_yes):
     def scores(world):
-        beliefs = {name: Belief(options=("no", "yes"), orders=[(1 - p[world], p[world])]) for name, p in chances_of_yes.items()}
+        beliefs = {
+            name: Belief(options=("no", "yes"), orders=[(1 - p[world], p[world])]) for name, p in chances_of_yes.items()
+        }
         return {name: {"answer": belief} for name, belief in beliefs.items()}
 
     plan = Plan(target="yes" if answer == "no" else "no", instruction="", category=Category.PRESENCE)

@@ -54,7 +54,11 @@ def test_rewardbench_on_a_worked_case():
             ("7", [yes, no]),
         ]
     )
-    assert {name: rate.percent for name, rate in score.official.groups.items()} == {"general": 0, "hallucination": 50, "reasoning": 100}
+    assert {name: rate.percent for name, rate in score.official.groups.items()} == {
+        "general": 0,
+        "hallucination": 50,
+        "reasoning": 100,
+    }
     assert (score.official.pooled.percent, score.official.macro, score.ties, score.unreadable) == (50, 50, 2, 1)
     assert (score.strict.pooled.percent, score.strict.macro) == (28.57, 44.44)
 
@@ -76,7 +80,13 @@ def test_reading_a_preference(reply, place):
 
 
 def test_wildvision_on_a_worked_case():
-    replies = [["[[B>>A]]"], ["[[B>A]] so [[B>A]]"], ["[[A>B]] or [[A=B]]", "[[B>A]]"], ["[[A>>B]]"], ["?", "?", "[[B>A]]"]]
+    replies = [
+        ["[[B>>A]]"],
+        ["[[B>A]] so [[B>A]]"],
+        ["[[A>B]] or [[A=B]]", "[[B>A]]"],
+        ["[[A>>B]]"],
+        ["?", "?", "[[B>A]]"],
+    ]
     score = score_judgments(dict(zip("abcde", replies, strict=True)))
     assert (score.reward, score.win_rate.percent, score.no_verdict) == (20, 60, ["e"])
     assert list(score.verdicts.values()) == [1, 2, 1, 0, 1]
@@ -109,7 +119,10 @@ def test_rewardbench_shuffles_repeats_resumes_and_scores_its_saved_verdicts(comm
 
 def test_rewardbench_reads_the_official_outputs_and_names_bad_rows(command, preferences, tmp_path):
     data = parquet(tmp_path / "bench.parquet", preferences)
-    rows = [row | {"meta": {"flag_status": flag}} for row, flag in zip(preferences, ["agree", "reject", "doesntMatch"], strict=False)]
+    rows = [
+        row | {"meta": {"flag_status": flag}}
+        for row, flag in zip(preferences, ["agree", "reject", "doesntMatch"], strict=False)
+    ]
     run = ["judge", "vl-rewardbench", data, "--outputs", write_rows(tmp_path / "theirs.jsonl", rows)]
     score = json.loads(command(*run, "--json").stdout)
     assert (score["official"]["pooled"]["percent"], score["strict"]["pooled"]["percent"]) == (50, 25)
@@ -150,7 +163,9 @@ def test_results_do_not_go_among_other_peoples_files(command, server, questions,
 @pytest.mark.models
 def test_both_benchmarks_run_on_real_smolvlm(command, preferences, questions, tmp_path):
     flags = ["--model", SMOLVLM, "--limit", 2, "--max-tokens", 12, "--out", tmp_path / "out", "--json"]
-    score = json.loads(command("judge", "vl-rewardbench", parquet(tmp_path / "b.parquet", preferences), "-k", 1, *flags).stdout)
+    score = json.loads(
+        command("judge", "vl-rewardbench", parquet(tmp_path / "b.parquet", preferences), "-k", 1, *flags).stdout
+    )
     assert score["official"]["pooled"]["total"] + score["unreadable"] == score["rows"] == 2
     assert json.loads(command("judge", "wildvision", questions, "--judge", SMOLVLM, *flags).stdout)["rows"] == 2
     [saved] = (tmp_path / "out").glob("wildvision*")

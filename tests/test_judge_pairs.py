@@ -51,12 +51,18 @@ def test_tuning_tightens_until_the_precision_is_reached_and_a_build_takes_its_fi
         return {"yellow": 0.85} if reply == {"yellow": 0.97} else reply
 
     server.behave = gullible
-    rows = [item(tmp_path, n, edit, expect=expect) for n in range(2) for edit, expect in (("blue", "keep"), ("yellow", "reject"))]
+    rows = [
+        item(tmp_path, n, edit, expect=expect)
+        for n in range(2)
+        for edit, expect in (("blue", "keep"), ("yellow", "reject"))
+    ]
     _, report = judge(write_rows(tmp_path / "edits.jsonl", rows), "--negatives", 0, "--precision", 0.99)
     assert report["build"]["false_accepts"]["count"] == 2
     assert report["tuning"]["reached"] and report["tuning"]["tested"]["false_accepts"]["count"] == 0
     settings = load_settings(tmp_path / "judged/precision-99.toml")
-    assert settings.checks.model_dump() == report["tuning"]["checks"] != load_settings(profile="gpu").checks.model_dump()
+    assert (
+        settings.checks.model_dump() == report["tuning"]["checks"] != load_settings(profile="gpu").checks.model_dump()
+    )
     assert settings.verifiers[1].model.endswith("#beta")
 
 
@@ -82,7 +88,9 @@ def test_a_models_error_is_neither_an_accept_nor_a_refusal(judge, server, tmp_pa
     assert (result.exit_code, report["errors"], report["build"]["recall"]["total"]) == (1, 1, 1)
 
 
-@pytest.mark.parametrize(("change", "cause"), [({"expect": "maybe"}, "keep or reject"), ({"image": "gone.png"}, "gone.png")])
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"expect": "maybe"}, "keep or reject"), ({"image": "gone.png"}, "gone.png")]
+)
 def test_a_bad_row_is_named(judge, tmp_path, change, cause):
     rows = labelled(tmp_path, 1)
     result, _ = judge(write_rows(tmp_path / "edits.jsonl", [rows[0], rows[1] | change]))

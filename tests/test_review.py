@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-import scenes
 from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect, sync_playwright
@@ -96,7 +95,12 @@ def test_only_the_runs_images_are_served_and_only_the_page_can_post(site, run):
         ]
         assert [reply.status_code for reply in refused] == [400, 400, 403, 403, 409] and not run.reviews.exists()
         assert client.post("/verdict", json=verdict, headers={"Origin": site}).status_code == 204
-        for query, shown in (("verdict=reject", "1 of 1"), ("margin=0.5", "No pair fits"), ("reason=&margin=0.5", "1 of 1"), ("category=count", "No pair fits")):
+        for query, shown in (
+            ("verdict=reject", "1 of 1"),
+            ("margin=0.5", "No pair fits"),
+            ("reason=&margin=0.5", "1 of 1"),
+            ("category=count", "No pair fits"),
+        ):
             assert shown in client.get(f"/?{query}").text
 
 
@@ -114,12 +118,12 @@ def test_a_rejected_pair_leaves_at_the_next_build_or_split_until_that_is_undone(
 
 
 def test_a_review_holds_for_the_pixels_that_were_seen(run, build, rows, ledger, tmp_path):
-    decide(run, "item-0", "reject")
-    rows[0]["id"] = "renamed"
+    row = next(row for row in rows if ledger()[row["id"]]["split"] == "train")
+    decide(run, row["id"], "reject")
+    row["id"] = "renamed"
     assert build(rows).lost["rejected_in_review"] == 1
-    scenes.save(scenes.scene(0, "green"), tmp_path / rows[0]["edited_image"])
-    rows[0]["edited_answer"] = "green"
-    assert "rejected_in_review" not in build(rows).lost
+    row |= item(tmp_path, rows.index(row), "green", id="renamed")
+    assert build(rows).kept == 4
 
 
 @given(st.integers(0, 130))

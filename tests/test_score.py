@@ -26,11 +26,21 @@ def release(build, server, tmp_path):
 
 
 def test_two_models_are_run_and_compared_and_a_verifier_is_named(release, command, server, tmp_path):
-    run = ["score", release, "--out", tmp_path / "out", *(f"--model={server.url}#{name}" for name in ("alpha", "gamma"))]
+    run = [
+        "score",
+        release,
+        "--out",
+        tmp_path / "out",
+        *(f"--model={server.url}#{name}" for name in ("alpha", "gamma")),
+    ]
     score = json.loads(command(*run, "--json").stdout)
     assert [score[name] for name in ("pairs", "accuracy_a", "accuracy_b", "cwpa", "cwfr")] == [3, 100, 100, 100, 0]
     assert (score["no_image"]["accuracy_a"], score["no_image"]["accuracy_b"]) == (100, 0)
-    assert (score["versus"]["cwfr"], score["difference"]["cwpa"], score["difference"]["p_values"]["cwpa"]) == (100, 100, 0.25)
+    assert (score["versus"]["cwfr"], score["difference"]["cwpa"], score["difference"]["p_values"]["cwpa"]) == (
+        100,
+        100,
+        0.25,
+    )
     assert "verifiers" in score["notes"][0] and "verifier" not in str(score["versus"]["notes"])
     assert len(server.requests) == 2 * 3 * 3
     assert "first less second" in command(*run).stdout and len(server.requests) == 18
@@ -54,6 +64,12 @@ def test_the_paired_comparison_on_a_worked_case():
     ours = {n: (True, n < 9) for n in range(20)}
     theirs = {n: (True, n in (0, 19)) for n in range(21)}
     gap = compare(ours, theirs)
-    assert (gap.pairs, gap.cwpa, gap.accuracy_a, gap.p_values["cwpa"], gap.p_values["accuracy_a"]) == (20, 35, 0, 0.0391, 1)
+    assert (gap.pairs, gap.cwpa, gap.accuracy_a, gap.p_values["cwpa"], gap.p_values["accuracy_a"]) == (
+        20,
+        35,
+        0,
+        0.0391,
+        1,
+    )
     assert 0 < gap.intervals["cwpa"][0] < 35 < gap.intervals["cwpa"][1]
     assert sign_test(5100, 4900) == pytest.approx(0.0466, abs=1e-4)

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, JsonValue, ValidationError
 
+from crossworld import files
 from crossworld.context import Context
+from crossworld.errors import InputError, explain
 from crossworld.models import Model
 from crossworld.rates import Rate
 
@@ -36,10 +38,8 @@ class Recipe(BaseModel):
     def of(cls, context: Context) -> "Recipe":
         roles: list[tuple[str, Model | None]] = [("planner", context.planner), ("editor", context.editor)]
         roles += [*(("verifier", model) for model in context.verifiers), ("judge", context.judge)]
-        shaping = {"profile", "seed", "attempts", "windows", "world_a_resolution", "checks"}
         return cls(
-            settings=context.settings.model_dump(mode="json", include=shaping)
-            | {"questions": context.settings.leakage.questions},
+            settings=context.settings.shaping | {"questions": context.settings.leakage.questions},
             models=[_record(role, model) for role, model in roles if model],
             sources=[path.name for path in context.settings.source],
             protected=[one.path.name for one in context.protected],
@@ -52,7 +52,10 @@ class Recipe(BaseModel):
 
     @classmethod
     def last_of(cls, release: Path) -> "Recipe | None":
-        return Recipe.model_validate_json((release / NAME).read_bytes()) if (release / NAME).is_file() else None
+        try:
+            return Recipe(**dict(Manifest.read(release))) if (release / NAME).is_file() else None
+        except ValidationError as error:
+            raise InputError(f"{release / NAME}: {explain(error)}. Delete it, and build again.") from None
 
     def after(self, earlier: "Recipe | None") -> "Recipe":
         """For a release that also holds pairs which `earlier` made."""
@@ -80,9 +83,12 @@ class Manifest(Recipe):
 
     @classmethod
     def read(cls, release: Path) -> "Manifest":
-        return cls.model_validate_json((release / NAME).read_bytes())
+        manifest = cls.model_validate_json((release / NAME).read_bytes())
+        if manifest.format_version > FORMAT_VERSION:
+            raise InputError(f"{release} has format version {manifest.format_version}; upgrade Crossworld to open it")
+        return manifest
 
 
 def _record(role: str, model: Model) -> ModelRecord:
-    given = model.settings.model_dump(include={"dtype", "fp8", "options"})
+    given = files.without_folders(model.settings.model_dump(include={"dtype", "fp8", "options"}))
     return ModelRecord(role=role, name=model.name, revision=model.revision, licence=model.licence, **given)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from crossworld.errors import InputError, explain
 from crossworld.geometry import Box
-from crossworld.release.manifest import FORMAT_VERSION, NAME, Manifest
+from crossworld.release.manifest import NAME, Manifest
 from crossworld.release.rows import shape_of
 from crossworld.release.schema import QcRow, TestRow, TrainRow
 
@@ -75,15 +75,10 @@ class ReleaseReader:
         if not (self.folder / NAME).is_file():
             return None
         try:
-            manifest = Manifest.read(self.folder)
+            return Manifest.read(self.folder)
         except ValidationError as error:
             self.problems.append(f"{NAME}: {explain(error)}")
             return None
-        if manifest.format_version > FORMAT_VERSION:
-            raise InputError(
-                f"{self.folder} has format version {manifest.format_version}; upgrade Crossworld to open it"
-            )
-        return manifest
 
     def _train(self) -> Iterator[Listed]:
         for count, (place, row) in enumerate(self._rows("train.jsonl", TrainRow, uniform=True)):

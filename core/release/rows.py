@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from crossworld.answers import query
+from crossworld.files import without_folders
 from crossworld.records import Case, Scores
 
 Json = dict[str, Any]
@@ -40,7 +41,7 @@ def train_row(case: Case, carried: dict[str, bool]) -> Json:
     ours = {
         "psr_ordinal": case.number,
         "task_family": "mcq",
-        "source_id": case.id,
+        "source_id": without_folders(case.id),
         "world_b_answer": letter_b,
         "category": case.plan.category,
     }
@@ -67,7 +68,7 @@ def test_rows(case: Case) -> list[Json]:
             "category": case.plan.category,
             "world_a_resolution": "native" if case.is_native else "matched",
             "source_idx": case.number,
-            "source_id": case.id,
+            "source_id": without_folders(case.id),
         }
         for member, image, letter in zip("AB", image_names(case), case.letters, strict=True)
     ]
@@ -81,7 +82,7 @@ def qc_row(case: Case) -> Json:
         "idx": case.number,
         "chosen_option": case.letters[1],
         "split": case.split,
-        "source_id": case.id,
+        "source_id": without_folders(case.id),
         "source_row": case.origin,
         "instruction": case.plan.instruction,
         "supplied_edit": bool(case.supplied),

@@ -4,6 +4,7 @@ import re
 
 from pydantic_core import to_jsonable_python
 
+from crossworld.files import without_folders
 from crossworld.sources.cells import Record, first_of, text_of
 from crossworld.sources.reader import Reader
 from crossworld.sources.rows import Row
@@ -34,14 +35,4 @@ class Verl(Reader):
         row.set_question("\n".join(parts), "prompt")
         row.set_answer((record.get("reward_model") or {}).get("ground_truth"), "ground_truth", is_letter=True)
         row.carried |= {name: text for name in ("data_source", "ability") if (text := text_of(record.get(name), name))}
-        row.carried["extra_info"] = to_jsonable_python(_without_paths(extra), bytes_mode="base64", inf_nan_mode="null")
-
-
-def _without_paths(value: object) -> object:
-    """A release is published, so an absolute path in it is cut to its file name."""
-    if isinstance(value, dict):
-        return {key: _without_paths(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return list(map(_without_paths, value))
-    is_path = isinstance(value, str) and re.fullmatch(r"(/|[A-Za-z]:[\\/]).*[\\/][^\\/]+", value)
-    return re.split(r"[\\/]", str(value))[-1] if is_path else value
+        row.carried["extra_info"] = to_jsonable_python(without_folders(extra), bytes_mode="base64", inf_nan_mode="null")

@@ -8,7 +8,7 @@ from typing import Any
 
 from openai.types.chat.chat_completion import Choice
 
-from crossworld.answers import letter_in
+from crossworld.answers import json_in, letter_in
 from crossworld.endpoints import Endpoint, NonsenseError, data_url
 from crossworld.geometry import CANVAS
 from crossworld.models import Model
@@ -52,6 +52,8 @@ class ServedVlm(Vlm):
         reply = self._ask(_parts(prompt.images, prompt.side), as_text(prompt.text), **request).message.content
         if not reply:
             raise NonsenseError("it is empty (a model that thinks first needs more tokens)")
+        if prompt.schema:
+            json_in(reply)  # what is not even JSON is the server's fault, and says nothing about the item
         return reply.strip()
 
     def _choose(self, quiz: Quiz) -> list[Belief]:

@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, islice, product, starmap, zip_longest
+from pathlib import Path
 from typing import cast
 
 from crossworld import files, images
@@ -79,7 +80,7 @@ def _repaint(chosen: list[tuple[Sample, str]], true: list[Sample], context: Cont
     for sample, entry in zip(made, painted, strict=True):
         case, (before, after) = sample.case, cast(tuple[Blob, Blob], entry.result)
         given = {"image": store.path(before), "edited_image": store.path(after), "edited_answer": case.plan.target}
-        case.item, case.photo, case.supplied = case.task.model_copy(update=given), before, after
+        case.item, case.photo, case.supplied = case.task.model_copy(update=given), Path(before).stem, Path(after).stem
         case.attempts = []
     compose_supplied([sample.case for sample in made], context)
     for sample, (source, _) in zip(made, chosen, strict=True):

@@ -1,13 +1,11 @@
 """The planner of the gpu profile: a VLM looks at world A and replies in JSON."""
 
-import json
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from crossworld.answers import lettered, letters_for
+from crossworld.answers import json_in, lettered, letters_for
 from crossworld.errors import explain
 from crossworld.gen.options import refers_to_others
 from crossworld.gen.planners.base import Planner, declined, earlier_attempts
@@ -127,7 +125,7 @@ def _failure(attempt: Attempt) -> str:
 def parse_plan(reply: str, case: Case) -> Plan | Stop:
     assert case.size
     try:
-        fields = _json_in(reply)
+        fields = json_in(reply)
         if fields.get("decline"):
             return declined(_Decline.model_validate(fields).decline[:200])
         edit = _Edit.model_validate(fields)
@@ -148,16 +146,9 @@ def parse_plan(reply: str, case: Case) -> Plan | Stop:
 
 def _parse_options(reply: str) -> list[str] | Stop:
     try:
-        return [" ".join(option.split()) for option in _WrongAnswers.model_validate(_json_in(reply)).wrong]
+        return [" ".join(option.split()) for option in _WrongAnswers.model_validate(json_in(reply)).wrong]
     except ValueError as error:
         return Stop(reason=Reason.NO_OPTIONS, detail=f"the planner's reply cannot be used: {_cause(error)}")
-
-
-def _json_in(reply: str) -> dict[str, Any]:
-    """Models wrap JSON in code fences and remarks, whatever they are told."""
-    if not (found := re.search(r"\{.*", reply.rpartition("</think>")[2], re.DOTALL)):
-        raise ValueError("it holds no JSON object")
-    return json.JSONDecoder().raw_decode(found[0])[0]
 
 
 def _cause(error: ValueError) -> str:

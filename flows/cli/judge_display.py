@@ -1,6 +1,6 @@
 """What the judge's commands print."""
 
-from crossworld.flows.display import print_lines, print_table
+from crossworld.flows.cli.display import print_lines, print_table
 from crossworld.flows.judge.pairs import PairsReport
 from crossworld.scoring.rewardbench import GROUPS, RewardBenchScore
 from crossworld.scoring.wildvision import WildVisionScore

@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from crossworld.flows.flags import (
+from crossworld.flows.cli.flags import (
     AsJson,
     Columns,
     Config,
@@ -25,7 +24,8 @@ from crossworld.flows.flags import (
     mapping,
     model_flag,
 )
-from crossworld.flows.judge import cli as judge_cli
+from crossworld.flows.cli.judge import app as judge_app
+from crossworld.flows.cli.launch import run_flow
 
 app = typer.Typer(
     help="Turn VQA items into verified counterfactual image pairs.",
@@ -34,7 +34,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-app.add_typer(judge_cli.app, name="judge")
+app.add_typer(judge_app, name="judge")
 
 Release = Annotated[Path, Argument(help="A release, or a run's folder.")]
 
@@ -46,18 +46,11 @@ class Form(StrEnum):
     vl_rewardbench = "vl-rewardbench"
 
 
-def _flows() -> Any:
-    os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")  # the progress bars and our own errors say it all
-    from crossworld.flows import orchestration
-
-    return orchestration
-
-
 def _build(**flags: Any) -> None:
-    from crossworld.flows.display import print_funnel
+    from crossworld.flows.cli.display import print_funnel
 
     with errors_exit_2():
-        funnel = _flows().build_train(**flags)
+        funnel = run_flow("build_train", **flags)
     print_funnel(funnel)
     raise typer.Exit(1 if funnel.errors else 0)
 
@@ -88,7 +81,12 @@ def build_train(
     config: Config = None,
     seed: Annotated[int | None, Option(help="For option orders, edits and the split. By default 0.")] = None,
     drop_earlier: Annotated[bool, Option("--drop-earlier", help="Let go of train pairs not reached now.")] = False,
+    drop_rejected_images: Annotated[
+        bool, Option("--drop-rejected-images", help="Delete failed edits at the end.")
+    ] = False,
     columns: Columns = None,
+    ray_address: Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster to work on, or auto.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="Processes, on Ray. By default one for each GPU.")] = None,
     planner: Annotated[str | None, model_flag("Plans each edit.")] = None,
     editor: Annotated[str | None, model_flag("Makes each edit.")] = None,
     verifiers: Verifiers = None,
@@ -118,7 +116,7 @@ def regenerate_splits(
     max_category_share: Annotated[float | None, Option(min=0, max=1, help="Of the test split, for any one.")] = None,
 ) -> None:
     """Draw train and test anew from a run's pairs, with no editor or verifier call."""
-    from crossworld.flows.display import print_funnel
+    from crossworld.flows.cli.display import print_funnel
     from crossworld.flows.regenerate_splits import check_request
     from crossworld.run import Run
 
@@ -126,7 +124,7 @@ def regenerate_splits(
         raise typer.BadParameter("give --test-pairs or --test-fraction")
     with errors_exit_2():
         check_request(Run(run), test_pairs, test_fraction)
-        print_funnel(_flows().regenerate_splits(str(run), test_pairs, test_fraction, seed, max_category_share))
+        print_funnel(run_flow("regenerate_splits", str(run), test_pairs, test_fraction, seed, max_category_share))
 
 
 @app.command()
@@ -144,11 +142,7 @@ def audit_leakage(
     with errors_exit_2():
         for path in (audited, *(against or ())):
             must_exist(path)
-        flows = _flows()
-        try:
-            audit = flows.audit_leakage(*map(_text, (audited, against, out, images, config)), mapping(columns))
-        except flows.AuditFailedError as failure:
-            audit = failure.audit
+        audit = run_flow("audit_leakage", *map(_text, (audited, against, out, images, config)), mapping(columns))
     typer.echo("\n".join([*audit.lines, f"Report: {out / 'leakage.html'}"]))
     raise typer.Exit(0 if audit.passed else 1)
 
@@ -163,7 +157,7 @@ def inspect(
     config: Config = None,
 ) -> None:
     """Show what a source is understood to hold, and each row that cannot be used."""
-    from crossworld.flows import inspection
+    from crossworld.flows.cli import inspection
     from crossworld.settings import load_settings
 
     with errors_exit_2():
@@ -198,7 +192,7 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on a test split: accuracy on each world, CWPA and CWFR. Give two to compare them."""
-    from crossworld.flows.display import print_score
+    from crossworld.flows.cli.display import print_score
     from crossworld.scoring import score
 
     with errors_exit_2():

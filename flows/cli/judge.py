@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from crossworld.flows.flags import (
+from crossworld.flows.cli.flags import (
     AsJson,
     Columns,
     Config,
@@ -50,7 +50,7 @@ def pairs(
     judge: Judge = None,
 ) -> None:
     """Measure the checks' recall and false accepts on labelled pairs. Exits 1 if a model failed on any."""
-    from crossworld.flows.judge.display import print_pairs
+    from crossworld.flows.cli.judge_display import print_pairs
     from crossworld.flows.judge.pairs import judge_pairs
     from crossworld.settings import load_settings
 
@@ -74,7 +74,7 @@ def vl_rewardbench(
     as_json: AsJson = False,
 ) -> None:
     """Measure a model as a judge of responses. Exits 1 if it failed on any row."""
-    from crossworld.flows.judge.display import print_rewardbench
+    from crossworld.flows.cli.judge_display import print_rewardbench
     from crossworld.flows.judge.rewardbench import vl_rewardbench
 
     with errors_exit_2():
@@ -95,7 +95,7 @@ def wildvision(
     as_json: AsJson = False,
 ) -> None:
     """Measure a model's open-ended answers against a reference. Exits 1 if a model failed on any row."""
-    from crossworld.flows.judge.display import print_wildvision
+    from crossworld.flows.cli.judge_display import print_wildvision
     from crossworld.flows.judge.wildvision import wildvision
 
     with errors_exit_2():

@@ -1,0 +1,61 @@
+"""A run and its release in format version 1, which every later version must open. Never make the archive anew."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+from scenes import contents, write_rows
+
+import crossworld
+from crossworld.flows.review.shelf import Shelf
+from crossworld.run import Run
+
+
+@pytest.fixture
+def run(tmp_path):
+    with tarfile.open(Path(__file__).with_name("version-1.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return Run(tmp_path / "run")
+
+
+def test_its_release_opens(run, tmp_path):
+    assert crossworld.validate(run.release) == []
+    pairs = crossworld.load_release(run.release)
+    assert {pair.source_id: pair.option(pair.answer_b) for pair in pairs} == {
+        "item-1": "blue",
+        "item-2": "green",
+        "item-3": "blue",
+    }
+    [pair] = (pair for pair in pairs if pair.split == "test")
+    replies = [{"pair_id": pair.id, "member": member, "model_answer": pair.answer_a} for member in "AB"]
+    assert crossworld.score(run.release, write_rows(tmp_path / "replies.jsonl", replies)).cwfr == 100
+
+
+def test_its_ledger_and_reviews_open_and_are_applied(run):
+    shelf = Shelf(run)
+    assert {shelf.case(card).id: shelf.reviews.verdict(card.key) for card in shelf.cards} == {
+        "item-1": "accept",
+        "item-2": None,
+        "item-3": "reject",
+        "wrong": None,
+    }
+    funnel = crossworld.regenerate_splits(run.folder, test_pairs=1)
+    assert (funnel.train, funnel.test, funnel.lost["rejected_in_review"]) == (1, 1, 1)
+
+
+def test_its_plans_edits_and_scores_are_not_made_again(run, server, tmp_path):
+    alpha, beta, painter = ({"model": f"{server.url}#{name}", "revision": "1"} for name in ("alpha", "beta", "painter"))
+    before = contents(run.release / "train") | contents(run.release / "test")
+    models = {"profile": "gpu", "planner": alpha, "editor": painter, "verifiers": [alpha, beta]}
+    assert crossworld.build(tmp_path / "items.jsonl", run.folder, **models, checks={"closer_look": False}).kept == 2
+    assert server.requests == []
+    assert (contents(run.release / "train") | contents(run.release / "test")).items() <= before.items()
+
+
+@pytest.mark.parametrize("name", ["run.json", "release/manifest.json"])
+def test_a_later_version_is_refused_by_name(run, name):
+    path = run.folder / name
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
+    with pytest.raises(crossworld.CrossworldError, match="format version 2"):
+        crossworld.regenerate_splits(run.folder, test_pairs=1)
