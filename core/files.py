@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import os
 import re
-import uuid
+import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,13 +14,15 @@ from pydantic_core import to_jsonable_python
 
 from crossworld.errors import InputError
 
+_canonical = json.JSONEncoder(sort_keys=True, default=to_jsonable_python).encode
+
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
 def key_of(*parts: object) -> str:
-    return digest(json.dumps(parts, sort_keys=True, default=to_jsonable_python).encode())
+    return digest(_canonical(parts).encode())
 
 
 def seed_of(*parts: object) -> int:
@@ -33,19 +36,23 @@ def checksum(path: Path) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path | str) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    # Plain strings, since a build writes a dozen small files for each item and `Path` would double their cost.
+    folder = os.path.dirname(path) or "."
+    if not os.path.isdir(folder):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    draft = f"{folder}/.{secrets.token_hex(12)}.tmp"
     try:
-        with draft.open("wb") as file:
+        with open(draft, "wb") as file:
             yield file
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        os.replace(draft, path)
+    except BaseException:
+        Path(draft).unlink(missing_ok=True)
+        raise
 
 
-def write(path: Path, content: bytes | str) -> None:
+def write(path: Path | str, content: bytes | str) -> None:
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 

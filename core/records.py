@@ -2,11 +2,11 @@
 
 import math
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, computed_field
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, computed_field
 
 from crossworld.files import key_of
 from crossworld.geometry import Box, Size
@@ -15,6 +15,9 @@ from crossworld.store import Blob
 from crossworld.text import question_key
 
 LETTERS = "ABCDE"
+# Making its paths would be half of the time that it takes to read a case.
+_path = lru_cache(maxsize=4096)(Path)
+FastPath = Annotated[Path, PlainValidator(lambda text: _path(str(text))), PlainSerializer(str, when_used="json")]
 
 
 class Record(BaseModel):
@@ -33,12 +36,12 @@ class Category(StrEnum):
 class Item(Record):
     """A source row, whatever its format. Answers are the option's text, never a letter."""
 
-    image: Path
+    image: FastPath
     question: str
     bare_question: str | None = None  # where `question` opens with a hint
     choices: tuple[str, ...] | None = None
     answer: str
-    edited_image: Path | None = None
+    edited_image: FastPath | None = None
     edited_answer: str | None = None
     instruction: str | None = None
     data_source: str
@@ -90,7 +93,7 @@ class Belief(Record):
     orders: tuple[tuple[float, ...], ...]
     votes: bool = False  # the server gave a letter per order, and no probabilities
 
-    @property
+    @cached_property
     def chances(self) -> dict[str, float]:
         """The geometric mean over the orders, in which a liking for some letter cancels out exactly."""
         columns, root = zip(*self.orders, strict=True), 1 / len(self.orders)
@@ -105,8 +108,7 @@ class Belief(Record):
 
     def lead(self, option: str) -> float:
         """By how much `option` is ahead of its best rival; negative if it is behind."""
-        chances = self.chances
-        return chances.pop(option) - max(chances.values())
+        return self.chances[option] - max(chance for rival, chance in self.chances.items() if rival != option)
 
     def odds(self, option: str, rival: str) -> float:
         chances = self.chances
@@ -150,7 +152,7 @@ class Case(BaseModel):
     id: str
     number: int  # counts the run's items from 1, in the order they were first read; its pair has this number
     origin: str  # file and row
-    source: Path | None = None
+    source: FastPath | None = None
     item: Item | None = None  # absent when the row could not be read
     photo: str | None = None  # hash of the image file
     supplied: str | None = None  # hash of the edited image that the row brought

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -39,9 +39,14 @@ def _adapter(shape: Any) -> TypeAdapter[Any]:
     return TypeAdapter(Entry[shape])
 
 
+@lru_cache(maxsize=4096)
+def _joined(images: Path, name: Blob) -> Path:
+    return images / f"{name[:2]}/{name}"
+
+
 class Store:
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self.root, self._images = root, root / "images"
         self._intact: set[Blob] = set()  # so that a command hashes each image once
 
     @classmethod
@@ -65,7 +70,11 @@ class Store:
 
     def path(self, name: Blob | None) -> Path:
         assert name, "only steps after the one that makes an image ask for it"
-        return self.root / "images" / name[:2] / name
+        return _joined(self._images, name)
+
+    def link(self, name: Blob) -> str:
+        """An image's path from the folder that holds the store."""
+        return f"{self.root.name}/images/{name[:2]}/{name}"
 
     def holds(self, name: Blob) -> bool:
         if name not in self._intact:
@@ -117,11 +126,12 @@ class Store:
     def keep(self, kind: str, shape: type[Result], key: object, result: Result) -> None:
         files.write(self._entry_path(kind, files.key_of(key)), _adapter(shape).dump_json(Entry(result, 0)))  # type: ignore[arg-type]
 
-    def _entry_path(self, kind: str, key: str) -> Path:
-        return self.root / kind / key[:2] / f"{key}.json"
+    def _entry_path(self, kind: str, key: str) -> str:
+        return f"{self.root}/{kind}/{key[:2]}/{key}.json"
 
     def _read(self, kind: str, key: str, adapter: TypeAdapter[Any]) -> Any:
         try:
-            return adapter.validate_json(self._entry_path(kind, key).read_bytes(), context=self)
+            with open(self._entry_path(kind, key), "rb", buffering=0) as file:
+                return adapter.validate_json(file.read(), context=self)
         except (FileNotFoundError, ValidationError):
             return None

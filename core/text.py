@@ -1,8 +1,10 @@
 """Comparing texts that differ only in how they were typed."""
 
 import unicodedata
+from functools import lru_cache
 
 
+@lru_cache(maxsize=4096)
 def normalise(text: str) -> str:
     """The words of a text, without case, punctuation or extra space."""
     folded = unicodedata.normalize("NFKC", text).casefold().replace("'", "").replace("’", "")

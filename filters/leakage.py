@@ -27,8 +27,7 @@ def side_of(name: str, entries: Iterable[Entry], context: Context) -> Side:
 def worlds_of(case: Case, context: Context) -> Iterator[Entry]:
     """A verified pair as it ships."""
     for world, blob in (("A", case.world_a), ("B", case.attempt.world_b)):
-        path = context.store.path(blob)
-        name = path.relative_to(context.folder).as_posix()
+        path, name = context.store.path(blob), context.store.link(str(blob))
         yield _entry(case, image=name, row=f"pair {case.number}", world=world, path=path)
 
 

@@ -8,6 +8,7 @@ It runs as it is, and `orchestration` makes it a Prefect flow by running each st
 
 from pathlib import Path
 
+from crossworld.collector import collecting_rarely
 from crossworld.flows.funnel import Funnel
 from crossworld.flows.history import History
 from crossworld.flows.intake import Intake, check_inputs
@@ -29,7 +30,7 @@ def build_train(settings: Settings, workers: Workers = Workers()) -> Funnel:  # 
 
     run = Run(check_inputs(settings))
     read = Intake(settings, run)
-    with run.claim():
+    with run.claim(), collecting_rarely():
         check_split_is_kept(history := History(run), settings)
         context = prepare(settings, run, read.to_edit, workers)
         read.in_shards(work_through, history, workers.count)

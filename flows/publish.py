@@ -52,7 +52,8 @@ def release(read: Intake, history: History, run: Run, context: Context) -> Funne
         notes += [moved_to_test(pool, history)] * bool(pool.test & history.train)
     if history.carried:
         notes.append(f"{history.carried:,} pairs from earlier commands stay. Pass --drop-earlier to let them go.")
-    forecast = Funnel.of(read.cases(), run.folder).look_ahead(read.source_size())
+    is_pilot = settings.limit or settings.pairs
+    forecast = Funnel.of(read.cases(), run.folder).look_ahead(read.source_size()) if is_pilot else None
     funnel = publish(run, merged, pool, recipe, notes=notes, forecast=forecast)
     if settings.drop_rejected_images:
         funnel.notes.append(pruning.delete_marked(run, context))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from crossworld.collector import collecting_rarely
 from crossworld.context import Context
 from crossworld.errors import InputError
 from crossworld.flows.funnel import Funnel
@@ -24,7 +25,7 @@ def regenerate_splits(
     max_category_share: float | None = None,
 ) -> Funnel:
     check_request(run := Run(Path(folder).absolute()), test_pairs, test_fraction)
-    with run.claim():
+    with run.claim(), collecting_rarely():
         if not (recipe := Recipe.last_of(run.release)):
             raise InputError(f"{folder} has no release yet. Run build-train into it first.")
         state = run.checked_state()

@@ -33,7 +33,7 @@ def write_report(folder: Path, funnel: Funnel, cases: Iterable[Case], store: Sto
     seen: Counter[str] = Counter()
 
     def url(blob: str) -> str:
-        return "../" + store.path(blob).relative_to(store.root.parent).as_posix()
+        return f"../{store.link(blob)}"
 
     for case in cases:
         name = str(case.reason or "kept")

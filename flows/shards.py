@@ -6,10 +6,12 @@ from pathlib import Path
 from crossworld import files
 from crossworld.context import Context
 from crossworld.flows.steps import Step
+from crossworld.records import Case
 from crossworld.run import Run, read_cases, write_cases
 from crossworld.settings import gpu_count
 
 _CONTEXT = "context.json"
+_last_written: dict[str, list[Case]] = {}  # by checksum: the next step is mostly on the same shard
 
 
 class Workers:
@@ -39,9 +41,11 @@ def share(context: Context, run: Run) -> Context:
 
 def run_step(step: Step, shard: Path) -> int:
     """The shard itself stays as it is, so that a step whose worker died can simply run again."""
-    cases = list(read_cases(shard))
+    cases = _last_written.pop(files.checksum(shard), None) or list(read_cases(shard))
     step([case for case in cases if not case.stop], _context_in(shard.parent))
     write_cases(_result_of(shard), cases)
+    _last_written.clear()
+    _last_written[files.checksum(_result_of(shard))] = cases
     return sum(case.outcome == "open" for case in cases)
 
 

@@ -1,10 +1,8 @@
 """The records in a file of JSON, delimited text or parquet, which is told from its first bytes."""
 
 import csv
-import gc
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Any, TextIO
 
 from pydantic_core import from_json
 
+from crossworld.collector import collecting_rarely
 from crossworld.errors import InputError
 from crossworld.sources.cells import Record, RowError
 
@@ -59,16 +58,6 @@ def sound_records(path: Path, *needed: str) -> Iterator[tuple[str, Record]]:
         yield f"{path}, {place}", record
 
 
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """The garbage collector would scan a large document's millions of objects again and again."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
 def load_json(path: Path) -> Any:
     try:
         return from_json(path.read_text("utf-8-sig"))
@@ -101,7 +90,7 @@ def _json(path: Path) -> Iterator[tuple[str, object]]:
                     except json.JSONDecodeError as error:
                         yield f"line {number}", RowError(f"it is not valid JSON ({error.msg}, column {error.colno})")
             return
-    with collector_paused():
+    with collecting_rarely():
         document = load_json(path)
     if isinstance(document, dict):
         document = _rows_of(document)

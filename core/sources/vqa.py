@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from crossworld.collector import collecting_rarely
 from crossworld.errors import InputError
 from crossworld.sources.cells import Record, RowError, commonest, text_of
-from crossworld.sources.files import collector_paused, load_json
+from crossworld.sources.files import load_json
 from crossworld.sources.reader import Reader
 from crossworld.sources.rows import Row, Source
 
@@ -31,7 +32,7 @@ class Vqa(Reader):
         if not (partner := partner_of(source.path, role)) and not self._has_questions:
             raise InputError(f"{source.path} holds answers only, and its questions file is not beside it")
         try:
-            with collector_paused():
+            with collecting_rarely():
                 self._others = _by_question(load_json(partner)[role]) if partner else {}
         except (LookupError, TypeError, RowError) as error:
             raise InputError(f"{partner}: not a list of {role} with `question_id` and `image_id` ({error})") from None

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ class Question:
     text: str
     options: tuple[str, ...]
 
-    @property
+    @cached_property
     def is_yes_no(self) -> bool:
         return sorted(map(normalise, self.options)) == list(YES_NO)
 
@@ -32,7 +33,7 @@ class Question:
         """What a reply may say: one of LABELS for each option."""
         return tuple(map(normalise, self.options)) if self.is_yes_no else tuple(letters_for(len(self.options)))
 
-    @property
+    @cached_property
     def prompts(self) -> list[str]:
         """One prompt per rotation of the options, so that each option stands in each place once."""
         if self.is_yes_no:  # behind letters, a small model tells yes from no hardly better than chance

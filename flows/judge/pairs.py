@@ -128,7 +128,7 @@ def _write(report: PairsReport, samples: Sequence[Sample], context: Context) -> 
         report=report,
         let_through=[one.case for one in samples if one.kind != TRUE and one.case.verified][:_SHOWN],
         missed=[one.case for one in samples if one.kind == TRUE and not one.case.verified][:_SHOWN],
-        url=lambda blob: context.store.path(blob).relative_to(out).as_posix(),
+        url=context.store.link,
     )
     files.write(out / "pairs.html", page)
     if report.tuning.reached:

@@ -7,11 +7,11 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
+from crossworld.collector import collecting_rarely
 from crossworld.errors import InputError, explain
 from crossworld.records import Case
 from crossworld.reviews import Reviews
 from crossworld.run import Run
-from crossworld.sources.files import collector_paused
 
 _Optional = BeforeValidator(lambda value: None if value == "" else value)  # a form sends its empty fields too
 
@@ -43,7 +43,7 @@ class Shelf:
         self.run, self.reviews = run, Reviews(run.reviews)
         self._ledger, self._reading = run.ledger.open("rb"), threading.Lock()  # stays whole if a build replaces it
         self.images: set[str] = set()
-        with collector_paused():
+        with collecting_rarely():
             self.cards = sorted(filter(None, map(self._card, self._ledger, range(1, 2**63))))
         self.by_key = {card.key: card for card in self.cards}
         self.sample_order = sorted((card for card in self.cards if card.reason == "kept"), key=lambda card: card.key)
