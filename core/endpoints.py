@@ -60,7 +60,9 @@ class Endpoint:
 
     def each(self, ask: Callable[[T], R], requests: Iterable[T]) -> Iterator[R | Stop]:
         """`ask` for each request, concurrently."""
-        results = threaded_map(lambda one: self._patiently(ask, one), requests, self.model.settings.concurrency)
+        results = threaded_map(
+            lambda one: self._patiently(ask, one), requests, self.model.settings.concurrency, remote=True
+        )
         return self.model.unless_all_fail(results)
 
     def _patiently(self, ask: Callable[[T], R], request: T) -> R | Stop:

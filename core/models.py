@@ -137,10 +137,8 @@ def _licence(card: Path) -> str | None:
 
 
 def _failure(setting: str, settings: ModelSettings, problem: object) -> ModelError:
-    flag = "--" + setting.partition("[")[0].removesuffix("s")
-    remedy = (
-        f"Change {setting}." if setting.startswith("--") else f"Change `{setting}` in the config file, or pass {flag}."
-    )
+    flag = "" if "." in setting else ", or pass --" + setting.partition("[")[0].removesuffix("s")
+    remedy = f"Change {setting}." if setting.startswith("--") else f"Change `{setting}` in the config file{flag}."
     model = urlsplit(settings.model)._replace(query="").geturl() if settings.is_url else settings.model
     cause = " ".join(str(problem).split())[:400] or type(problem).__name__
     return ModelError(f"Cannot use {model}: {cause}\n{remedy}")

@@ -1,11 +1,12 @@
 """Batches, and threads that keep the CPU's work ahead of the GPU's."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import groupby, islice
-from typing import TypeVar
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import chain, groupby, islice
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -13,9 +14,33 @@ R = TypeVar("R")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def threaded_map(work: Callable[[T], R], items: Iterable[T], workers: int = CORES, ahead: int = 0) -> Iterator[R]:
-    """`map` on threads, in order. Unlike `Executor.map` it reads only a little ahead, so memory stays flat."""
-    pool = ThreadPoolExecutor(workers)
+class _Daemons(Executor):
+    def __init__(self, workers: int) -> None:
+        self._free = threading.Semaphore(workers)
+
+    def submit(self, work: Callable[..., R], /, *arguments: Any, **_: Any) -> Future[R]:
+        future: Future[R] = Future()
+
+        def run() -> None:
+            with self._free:
+                if future.set_running_or_notify_cancel():
+                    try:
+                        future.set_result(work(*arguments))
+                    except BaseException as error:
+                        future.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return future
+
+
+def threaded_map(
+    work: Callable[[T], R], items: Iterable[T], workers: int = CORES, ahead: int = 0, remote: bool = False
+) -> Iterator[R]:
+    """`map` on threads, in order. Unlike `Executor.map` it reads only a little ahead, so memory stays flat.
+
+    `remote` work waits for another process, perhaps for minutes, so a process that is stopped does not wait for it.
+    """
+    pool = _Daemons(workers) if remote else ThreadPoolExecutor(workers)
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
@@ -25,7 +50,14 @@ def threaded_map(work: Callable[[T], R], items: Iterable[T], workers: int = CORE
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future in pending:
+            future.cancel()
+        pool.shutdown(wait=False)
+
+
+def threaded_in_bulk(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """For work so small that handing each piece to a thread would cost more than the piece."""
+    return chain.from_iterable(threaded_map(lambda part: list(map(work, part)), batches(items, 32)))
 
 
 def batches(items: Iterable[T], size: int, alike: Callable[[T], Hashable] = lambda _: None) -> Iterator[list[T]]:

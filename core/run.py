@@ -42,8 +42,12 @@ def read_cases(path: Path) -> Iterator[Case]:
                 raise InputError(f"{path}, line {number}: {explain(error)}") from None
 
 
+def line_of(case: Case) -> bytes:
+    return case.model_dump_json(ensure_ascii=True).encode() + b"\n"
+
+
 def write_cases(path: Path, cases: Iterable[Case], by_number: bool = False) -> None:
-    lines = ((case.number, case.model_dump_json(ensure_ascii=True).encode() + b"\n") for case in cases)
+    lines = ((case.number, line_of(case)) for case in cases)
     with files.replacing(path) as file:
         file.writelines(_sorted_on_disk(lines, path.parent) if by_number else (line for _, line in lines))
 

@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar, get_args
 
 from pydantic import AfterValidator, StringConstraints, TypeAdapter, ValidationError, ValidationInfo
 
 from crossworld import files
+from crossworld.parallel import threaded_in_bulk
 from crossworld.progress import track
 from crossworld.reasons import Stop
 
@@ -101,7 +102,9 @@ class Store:
         adapter = _adapter(shape)  # type: ignore[arg-type]
         keys = [files.key_of(key(request)) for request in requests]
         distinct = dict(zip(keys, requests, strict=True))
-        entries = {k: entry for k in distinct if (entry := self._read(kind, k, adapter))}
+        each = threaded_in_bulk if Blob in (shape, *get_args(shape)) else map  # checking an image means hashing it
+        found = each(lambda k: self._read(kind, k, adapter), distinct)
+        entries = {k: entry for k, entry in zip(distinct, found, strict=True) if entry}
         missing = sorted((k for k in distinct if k not in entries), key=lambda k: order(distinct[k]))
         if missing:
             results = compute([distinct[k] for k in missing])

@@ -8,7 +8,7 @@ from pathlib import Path
 from crossworld import files, images
 from crossworld.errors import ImageError, InputError
 from crossworld.flows.history import History
-from crossworld.parallel import batches, threaded_map
+from crossworld.parallel import batches, threaded_in_bulk, threaded_map
 from crossworld.progress import note
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
@@ -47,7 +47,7 @@ class Intake:
     def in_shards(self, work: Callable[[Path], None], history: History, at_once: int) -> None:
         """Hand the items to `work`. With `pairs` that goes in waves, each sized by the yield of those before it."""
         numbered = zip(count(1), self._rows(Store(self.run.store).keep_source_image))
-        cases = (self._admit(case, history) for case in threaded_map(lambda one: case_of(*one), numbered))
+        cases = (self._admit(case, history) for case in threaded_in_bulk(lambda one: case_of(*one), numbered))
         done = kept = 0
 
         def finish(shard: Path) -> list[bool]:
@@ -58,7 +58,7 @@ class Intake:
             size = min(self.settings.shard_size, math.ceil(wave / at_once))
             shards = map(self._write_shard, batches(islice(cases, wave), size))
             expected = done + wave
-            for outcomes in threaded_map(finish, shards, at_once) if at_once > 1 else map(finish, shards):
+            for outcomes in threaded_map(finish, shards, at_once, remote=True) if at_once > 1 else map(finish, shards):
                 done, kept = done + len(outcomes), kept + sum(outcomes)
                 note(f"{done:,} of {self.size:,} items done, {kept:,} kept")
             if done < expected:

@@ -76,7 +76,7 @@ def publish(run: Run, cases: Path, pool: Pool, recipe: Recipe, **remarks: object
         return (case for case in read_cases(ledger) if case.outcome == "kept")
 
     review = ReviewRecord(rejected=pool.reviewed_out, precision=pool.precision()) if pool.reviews else None
-    write_release(folder, pairs, recipe, review, store)
+    write_release(folder, pairs, recipe, review, store, run.release)
     # The manifest holds every file's checksum, so an unchanged release need not be decoded again.
     if problems := store.one("validations", list[str], files.checksum(folder / NAME), lambda: validate(folder)):
         raise CrossworldError("The new release is invalid and was not put in place:\n" + "\n".join(problems[:10]))

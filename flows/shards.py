@@ -7,11 +7,11 @@ from crossworld import files
 from crossworld.context import Context
 from crossworld.flows.steps import Step
 from crossworld.records import Case
-from crossworld.run import Run, read_cases, write_cases
+from crossworld.run import Run, line_of, read_cases
 from crossworld.settings import gpu_count
 
 _CONTEXT = "context.json"
-_last_written: dict[str, list[Case]] = {}  # by checksum: the next step is mostly on the same shard
+_last_written: dict[bytes, list[Case]] = {}  # spares parsing, as the next step is mostly on the same shard
 
 
 class Workers:
@@ -40,13 +40,22 @@ def share(context: Context, run: Run) -> Context:
 
 
 def run_step(step: Step, shard: Path) -> int:
-    """The shard itself stays as it is, so that a step whose worker died can simply run again."""
-    cases = _last_written.pop(files.checksum(shard), None) or list(read_cases(shard))
-    step([case for case in cases if not case.stop], _context_in(shard.parent))
-    write_cases(_result_of(shard), cases)
+    """A step gets the open cases, or the kept ones once none is open.
+
+    The shard itself stays as it is, so that a step whose worker died can simply run again.
+    """
+    text = shard.read_bytes()
+    cases, lines = _last_written.pop(text, None) or list(read_cases(shard)), text.splitlines(keepends=True)
+    outcomes = [case.outcome for case in cases]
+    wanted = "open" if "open" in outcomes else "kept"
+    given = {place: cases[place] for place, outcome in enumerate(outcomes) if outcome == wanted}
+    step(list(given.values()), _context_in(shard.parent))
+    for place, case in given.items():
+        lines[place] = line_of(case)
+    files.write(_result_of(shard), text := b"".join(lines))
     _last_written.clear()
-    _last_written[files.checksum(_result_of(shard))] = cases
-    return sum(case.outcome == "open" for case in cases)
+    _last_written[text] = cases
+    return sum(case.outcome == "open" for case in given.values())
 
 
 def _result_of(shard: Path) -> Path:

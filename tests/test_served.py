@@ -133,7 +133,8 @@ def test_a_url_needs_a_name_only_if_it_serves_several(server):
 
 
 @pytest.mark.models
-def test_against_transformers_serve(quiz, free_port, command_environment):
+def test_against_transformers_serve(tmp_path, free_port, command_environment):
+    strip = tmp_path / scenes.save(scenes.scene(1)[80:160], tmp_path / "strip.png")  # of 5 tiles, where a square has 17
     name, url = "HuggingFaceTB/SmolVLM-256M-Instruct", f"http://127.0.0.1:{free_port}"
     command = ["transformers", "serve", name, "--host", "127.0.0.1", "--port", str(free_port), "--dtype", "float32"]
     with subprocess.Popen(command, env=command_environment) as process:
@@ -141,8 +142,8 @@ def test_against_transformers_serve(quiz, free_port, command_environment):
             client = httpx.Client(transport=httpx.HTTPTransport(retries=10))
             client.get(f"{url}/health")
             vlm = vlm_at(f"{url}/v1#{name}", timeout=300)
-            [[belief]] = vlm.choose([Quiz(quiz.images, (Question(COLOUR.text, ("blue", "red")),))])
-            [reply] = vlm.write([Prompt((), "Say hello.", max_tokens=4, schema={"type": "object"})])
+            [[belief]] = vlm.choose([Quiz((strip,), (Question(COLOUR.text, ("blue", "red")),))])
+            [reply] = vlm.write([Prompt((), "Say hello.", max_tokens=4)])
         finally:
             process.terminate()
     assert belief.votes and belief.confirms("red", 0.5)

@@ -6,7 +6,7 @@ from pathlib import Path
 from crossworld import files, images
 from crossworld.errors import ImageError
 from crossworld.geometry import CANVAS, JPEG_BLOCK
-from crossworld.parallel import threaded_map
+from crossworld.parallel import threaded_in_bulk, threaded_map
 from crossworld.release.manifest import NAME, Manifest
 from crossworld.release.reader import Listed, ReleaseReader, is_inside
 from crossworld.sources.inline import split_options
@@ -65,7 +65,7 @@ def _against_manifest(folder: Path, manifest: Manifest, pairs: list[Listed]) -> 
         return None if files.checksum(folder / name) == manifest.files[name] else f"{name}: its checksum has changed"
 
     needed = {"train.jsonl", "test.jsonl", "qc.jsonl", "README.md", *(name for pair in pairs for name in pair.images)}
-    yield from filter(None, threaded_map(problem, sorted(needed | manifest.files.keys())))
+    yield from filter(None, threaded_in_bulk(problem, sorted(needed | manifest.files.keys())))
     for split, count in manifest.pairs.items():
         if count != (found := sum(pair.split == split for pair in pairs)):
             yield f"{split}.jsonl: it has {found} sound pairs, and {NAME} says {count}"

@@ -5,17 +5,17 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import jinja2
 
 from crossworld import files
-from crossworld.parallel import threaded_map
+from crossworld.parallel import threaded_in_bulk
 from crossworld.records import Case
 from crossworld.release import rows
 from crossworld.release.manifest import NAME, Manifest, Recipe, ReviewRecord
-from crossworld.store import Store
+from crossworld.store import Blob, Store
 
 _COCO = "the photos are from COCO and keep their own Flickr licences"
 _TERMS = {
@@ -27,19 +27,24 @@ _TERMS = {
 
 
 def write_release(
-    folder: Path, pairs: Callable[[], Iterable[Case]], recipe: Recipe, review: ReviewRecord | None, store: Store
+    folder: Path,
+    pairs: Callable[[], Iterable[Case]],
+    recipe: Recipe,
+    review: ReviewRecord | None,
+    store: Store,
+    earlier: Path,
 ) -> None:
     """`pairs` is read twice, so that it need not be held in memory."""
     carried = rows.carried_fields(case for case in pairs() if case.split == "train")
     splits, categories, sources = Counter(train=0, test=0), Counter[str](), Counter[str]()
+    worlds: dict[str, Blob | None] = {}
     for split in splits:
         (folder / split).mkdir(parents=True)
     with ExitStack() as stack:
         tables = {name: stack.enter_context((folder / f"{name}.jsonl").open("wb")) for name in (*splits, "qc")}
         for case in pairs():
             assert case.split
-            for name, blob in zip(rows.image_names(case), (case.world_a, case.attempt.world_b), strict=True):
-                shutil.copyfile(store.path(blob), folder / name)
+            worlds.update(zip(rows.image_names(case), (case.world_a, case.attempt.world_b), strict=True))
             own = rows.test_rows(case) if case.split == "test" else [rows.train_row(case, carried)]
             for table, row in (*((case.split, row) for row in own), ("qc", rows.qc_row(case))):
                 tables[table].write(json.dumps(row).encode() + b"\n")
@@ -54,9 +59,24 @@ def write_release(
         data_sources=dict(sorted(sources.items())),
     )
     files.write(folder / "README.md", _card(manifest))
-    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    manifest.files = dict(zip(names, threaded_map(lambda name: files.checksum(folder / name), names), strict=True))
+
+    def finish(name: str) -> str:
+        if name in worlds:
+            return _place(store.path(worlds[name]), earlier / name, folder / name)
+        return files.checksum(folder / name)
+
+    names = sorted([*worlds, "README.md", *(f"{table}.jsonl" for table in tables)])
+    manifest.files = dict(zip(names, threaded_in_bulk(finish, names), strict=True))
     files.write(folder / NAME, manifest.model_dump_json(indent=2) + "\n")
+
+
+def _place(stored: Path, earlier: Path, target: Path) -> str:
+    """Gives its checksum. The earlier release's file is linked if it is the same, which takes no time and no space."""
+    with suppress(OSError):  # there is none, or the file system has no links
+        if (checksum := files.checksum(earlier)).startswith(stored.stem):
+            target.hardlink_to(earlier)
+            return checksum
+    return files.checksum(Path(shutil.copyfile(stored, target)))
 
 
 def _card(manifest: Manifest) -> str:

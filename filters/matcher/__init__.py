@@ -22,7 +22,7 @@ from crossworld.filters.matcher.geometry import Details, details_of, overlay
 from crossworld.filters.matcher.views import view_of
 from crossworld.images import Floats, Pixels
 from crossworld.models import Model
-from crossworld.parallel import batches, threaded_map
+from crossworld.parallel import threaded_in_bulk, threaded_map
 from crossworld.progress import track
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Record
@@ -95,10 +95,7 @@ class Matcher:
         by_content: dict[str, list[Path]] = {}
         unreadable: dict[Path, Stop] = {}
         distinct = list(dict.fromkeys(paths))
-        digests = (
-            d for part in threaded_map(lambda part: list(map(_digest, part)), batches(distinct, 64)) for d in part
-        )
-        for path, digest in zip(distinct, digests, strict=True):
+        for path, digest in zip(distinct, threaded_in_bulk(_digest, distinct), strict=True):
             if isinstance(digest, Stop):
                 unreadable[path] = digest
             else:
