@@ -29,15 +29,16 @@ _TOKEN_CPU = 0.01  # Ray ends idle workers when no CPU is free, and their models
 
 
 class RayWorkers(Workers):
-    def __init__(self, runner: RayTaskRunner[Any], wanted: int | None) -> None:
-        self._runner, self._on_gpus = runner, "GPU" in (resources := ray.cluster_resources())
+    def __init__(self, runner: RayTaskRunner[Any], wanted: int | None, loads_models: bool) -> None:
+        self._runner, self._resources = runner, ray.cluster_resources()
+        gpus = int(self._resources.get("GPU", 0)) if loads_models else 0
         free_gpus, nodes = int(ray.available_resources().get("GPU", 0)), sum(node["Alive"] for node in ray.nodes())
-        self.count = wanted or (max(free_gpus, 1) if self._on_gpus else nodes)
-        self._threads = max(1, int(resources.get("CPU", 1) // max(resources.get("GPU", 0), self.count)))
-        self._bundle = {"GPU": 1.0} if self._on_gpus else {"CPU": _TOKEN_CPU}
+        self.count = wanted or (max(free_gpus, 1) if gpus else nodes)
+        self._threads = max(1, int(self._resources.get("CPU", 1) // max(gpus, self.count)))
+        self._bundle = {"GPU": 1.0} if gpus else {"CPU": _TOKEN_CPU}
         self.group = placement_group([self._bundle] * self.count, strategy="SPREAD")
-        if not self.group.wait(_PLACEMENT_SECONDS):
-            raise CrossworldError(f"Ray found no room for {self.count} workers: {free_gpus} GPUs are free.")
+        if 0 < gpus < self.count or not self.group.wait(_PLACEMENT_SECONDS):
+            raise CrossworldError(f"Ray has no room for {self.count} workers: {free_gpus} GPUs are free.")
         self._idle: SimpleQueue[int] = SimpleQueue()
         for place in range(self.count):
             self._idle.put(place)
@@ -50,7 +51,7 @@ class RayWorkers(Workers):
 
     @property
     def have_gpus(self) -> bool:
-        return self._on_gpus
+        return "GPU" in self._resources
 
     def call(self, step: Step, shard: Path) -> int:
         place = self._idle.get()
@@ -82,7 +83,7 @@ class RayWorkers(Workers):
 
 
 @contextmanager
-def on_ray(address: str | None, wanted: int | None) -> Iterator[RayWorkers]:
+def on_ray(address: str | None, wanted: int | None, loads_models: bool) -> Iterator[RayWorkers]:
     """With no address, on a cluster of this machine that lasts as long as the command."""
     own = {"address": "local", "include_dashboard": False, "object_store_memory": 2**27, "_node_ip_address": HOST}
     is_theirs = ray.is_initialized()  # a program that calls the Python API may have connected already
@@ -92,7 +93,7 @@ def on_ray(address: str | None, wanted: int | None) -> Iterator[RayWorkers]:
         raise CrossworldError(f"Cannot use Ray at {address or HOST}: {error}") from None
     try:
         with RayTaskRunner[Any]() as runner:
-            workers = RayWorkers(runner, wanted)
+            workers = RayWorkers(runner, wanted, loads_models)
             note(f"Working on Ray with {workers.count} workers")
             try:
                 yield workers

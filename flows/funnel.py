@@ -97,7 +97,7 @@ class Funnel(BaseModel):
             time = f"{ahead.hours:,.1f} hours" if ahead.hours >= 1 else f"{ahead.hours * 60:.0f} minutes"
             remarks.append(
                 f"If the rest is like these, all {ahead.items:,} items should give about {ahead.pairs:,} pairs "
-                f"({ahead.low:,} to {ahead.high:,}) and take about {time} on this machine."
+                f"({ahead.low:,} to {ahead.high:,}) and take about {time} with one worker."
             )
         if self.errors:
             remarks.append(f"{self.errors:,} of the items ended in an error, and the next run takes them up again:")

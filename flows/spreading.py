@@ -20,9 +20,9 @@ _EXTRA = "Crossworld's `ray` extra, as in pip install '.[ray]'"
 def spread(config: Path | None, flags: dict[str, Any], here: Workers) -> Iterator[tuple[Settings, Workers]]:
     """On Ray if there is an address, or several workers or GPUs; otherwise `here`."""
     check_inputs(settings := load_settings(config, **flags))
-    address = settings.ray_address or os.environ.get("RAY_ADDRESS")
-    uses_gpus = settings.profile == "gpu" and not all(model.is_url for model in settings.models)
-    wanted = settings.workers or (gpu_count() if uses_gpus else 1)
+    address = settings.ray_address
+    loads_models = not all(model.is_url for model in settings.models)
+    wanted = settings.workers or (gpu_count() if loads_models and settings.profile == "gpu" else 1)
     if (address or wanted > 1) and not find_spec("prefect_ray"):
         if address or settings.workers:
             raise InputError(f"Several workers need {_EXTRA}.")
@@ -36,7 +36,7 @@ def spread(config: Path | None, flags: dict[str, Any], here: Workers) -> Iterato
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     from crossworld.flows.cluster import on_ray
 
-    with on_ray(address, settings.workers) as workers:
+    with on_ray(address, settings.workers, loads_models) as workers:
         # The default profile goes by the cluster's GPUs, since this machine may have none.
         chosen = flags.get("profile") or (config and read_config(config).get("profile"))
         yield load_settings(config, **flags | {"profile": chosen or ("gpu" if workers.have_gpus else "cpu")}), workers

@@ -70,6 +70,7 @@ def test_rewardbench_on_a_worked_case():
         ("Better: Response 1.", 0),
         ("Overall Judgment: Answer 2 is slightly better.", 1),
         ("<think>Better: 1</think> 2", 1),
+        ("Response 2 is better.\n1. It is true.", 1),
         ("Better: 1 or 2", None),
         ("There are 2 discs.", None),
         ("Better: 12", None),

@@ -15,7 +15,7 @@ _GROUP_OF |= dict.fromkeys(("mathverse", "mmmu"), "reasoning")
 _NAME = r"(?:response|answer)\W{0,3}"
 # Ours, then a sentence such as the official prompt asks for, then a bare number.
 _VERDICTS = (
-    rf"better(?: response| answer)?(?: is)?\W{{0,4}}(?:{_NAME})?([12])\b(?! or\b|\.\d)",
+    rf"better(?: response| answer)?(?: is|:)\W{{0,3}}(?:{_NAME})?([12])\b(?! or\b|\.\d)",
     rf"{_NAME}([12]) is (?:the |slightly |much |clearly )*better",
     rf"^\W*(?:{_NAME})?([12])\W*$",
 )

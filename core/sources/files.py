@@ -17,6 +17,9 @@ from crossworld.sources.cells import Record, RowError
 MAX_ROW = 200_000_000  # characters in a line of text
 _HEADER_LINES = 30
 _IMAGE_COLUMNS = {"image", "images", "image_path", "image_1"}
+_ITEM_COLUMNS = (
+    "Rows need `image`, `question` and `answer`. Map other names with --column, as in --column question=prompt_text."
+)
 
 Placed = tuple[str, Record | RowError]  # a record, or why it cannot be read, behind its place in the file
 
@@ -50,12 +53,15 @@ def records_in(path: Path, columns: Mapping[str, str]) -> Iterator[Placed]:
 
 def sound_records(path: Path, *needed: str) -> Iterator[tuple[str, Record]]:
     """For a file that must be read whole: each record behind its file and place, with the columns that are needed."""
-    for place, record in records_in(path, {name: name for name in needed}):
-        if isinstance(record, RowError):
-            raise InputError(f"{path}, {place}: {record}")
-        if lacking := next((name for name in needed if name not in record), None):
-            raise InputError(f"{path}, {place}: it has no `{lacking}`")
-        yield f"{path}, {place}", record
+    try:
+        for place, record in records_in(path, {name: name for name in needed}):
+            if isinstance(record, RowError):
+                raise InputError(f"{path}, {place}: {record}")
+            if lacking := next((name for name in needed if name not in record), None):
+                raise InputError(f"{path}, {place}: it has no `{lacking}`")
+            yield f"{path}, {place}", record
+    except UnknownFormatError as error:
+        raise InputError(str(error).replace(_ITEM_COLUMNS, f"Rows need `{'`, `'.join(needed)}`.")) from None
 
 
 def load_json(path: Path) -> Any:
@@ -164,7 +170,4 @@ def _parquet(path: Path) -> Iterator[tuple[str, object]]:
 
 
 def unknown_format(path: Path, found: str) -> UnknownFormatError:
-    return UnknownFormatError(
-        f"{path}: format not recognised ({found}). Rows need `image`, `question` and `answer`. "
-        "Map other names with --column, as in --column question=prompt_text."
-    )
+    return UnknownFormatError(f"{path}: format not recognised ({found}). {_ITEM_COLUMNS}")

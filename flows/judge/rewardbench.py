@@ -28,7 +28,7 @@ Response 2: {second}
 
 Check each response against the image. What is true of the image matters most, then sound reasoning, then how fully \
 the request is met. Length and order do not matter. Give your reasons in a few sentences, and choose even if it is \
-close. End with a line that has the word "Better:" and then the number of the better response."""
+close. Which response is better? End with "Better: Response" and its number."""
 
 _OFFICIAL_VOTES = {"agree": True, "reject": False, "doesntMatch": None}
 Key = tuple[str, ...]

@@ -1,7 +1,7 @@
 """The planner of the gpu profile: a VLM looks at world A and replies in JSON."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -13,8 +13,6 @@ from crossworld.geometry import CANVAS, Box, frame, placement
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Attempt, Case, Category, Plan
 from crossworld.vlm import Prompt, open_vlm
-
-Reply = TypeVar("Reply", bound=BaseModel)
 
 _GRID = 1000  # the scale on which Qwen3-VL has learnt to give boxes
 _MAX_TOKENS = 160
