@@ -76,6 +76,7 @@ class Change(Record):
     stray: float  # changed by the editor elsewhere, and left out
     overreach: float  # the share of what was pasted that lies well outside the planned region
     detail: float  # the patch's fine detail, against the plainer of what it replaced and what is around it
+    own_detail: float = 1  # and against what it replaced alone
     see_through: float = 0  # the share of the old edges that show through the patch
     left_over: float = 0  # the adjoining area that keeps the old colour, against the area that changed
     cut_off: bool  # the change runs into an edge of the window, so part of it is missing

@@ -26,11 +26,12 @@ def pixel_verdict(case: Case, checks: Checks) -> Verdict:
         return Stop(reason=Reason.TOO_MUCH_CHANGED, detail=f"{change.changed:.0%} of the photo changed")
     if change.overreach > checks.max_overreach:
         return Stop(reason=Reason.TOO_MUCH_CHANGED, detail=f"{change.overreach:.0%} of the change was not planned")
-    if change.detail < checks.min_detail:
-        return Stop(reason=Reason.SMEARED, detail=f"it has {change.detail:.0%} of the photo's detail")
+    is_recolouring = case.plan.category is Category.COLOR  # the thing stays, and so must its texture
+    if (detail := change.own_detail if is_recolouring else change.detail) < checks.min_detail:
+        return Stop(reason=Reason.SMEARED, detail=f"it has {detail:.0%} of the photo's detail")
     if change.see_through > checks.max_see_through:
         return Stop(reason=Reason.HALF_DONE, detail=f"{change.see_through:.0%} of the old edges show through")
-    if change.left_over > checks.max_left_over and case.plan.category is Category.COLOR:
+    if change.left_over > checks.max_left_over and is_recolouring:
         return Stop(reason=Reason.HALF_DONE, detail="part of the thing keeps its old colour")
     if change.cut_off:
         return Stop(reason=Reason.CUT_OFF)

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 import scenes
 import stand_in
@@ -76,3 +77,16 @@ def test_a_ghost_shows_the_old_edges_and_a_solid_thing_does_not(seed):
     ghost = negatives.half_done(good, good, random.Random(seed))
     solid, faint = (compose(before, edit).change.see_through for edit in (good.after, ghost))
     assert solid < Checks().max_see_through < faint
+
+
+def test_a_smeared_colour_is_rejected_even_against_a_flat_ground(build, tmp_path):
+    flat = np.full_like(scenes.ground(0), 128)
+    flat[:40] = scenes.ground(0)[:40]
+    before, after = scenes.with_disc(flat, "red"), scenes.with_disc(flat, "blue")
+    disc = (after != flat).any(axis=2)
+    before[disc & (np.arange(320) % 4 < 2)], after[disc] = (90, 10, 10), scenes.RGB["blue"]
+    pictures = {
+        "image": scenes.save(before, tmp_path / "a.png"),
+        "edited_image": scenes.save(after, tmp_path / "b.png"),
+    }
+    assert build([item(tmp_path, 1, "blue", **pictures)]).lost == {"smeared": 1}

@@ -16,7 +16,7 @@ from crossworld.geometry import JPEG_BLOCK, Box, fit, frame
 from crossworld.images import Mask, Pixels, size_of
 from crossworld.records import Change
 
-VERSION = 2  # part of the store's keys: raise it when compose would give other pixels or measures
+VERSION = 3  # part of the store's keys: raise it when compose would give other pixels or measures
 _FEATHER = 3  # pixels at WORK_SIDE
 _MAX_MIRRORED = 0.04  # of the window's side: the widest strip lost to a shift that mirroring may fill
 
@@ -69,12 +69,14 @@ def compose(
     share = window.area / whole.area / kept.size
     visible = kept & (found.faint | found.plain)
     allowed = masks.of_box(planned.grow(24 + max(planned.size) // 4) if planned else frame(work), work)
+    detail, own_detail = (1, 1) if retouched else detail_left(before, after, kept)
     change = Change(
         region=images.bounding_box(images.differs(canvas, images.to_canvas(photo))).snap(JPEG_BLOCK),
         changed=round(visible.sum() * share, 5),
         stray=round((changed & found.plain & ~kept).sum() * share, 5),
         overreach=round((visible & ~allowed).sum() / max(visible.sum(), 1), 3),
-        detail=1 if retouched else round(detail_left(before, after, kept), 2),
+        detail=detail,
+        own_detail=own_detail,
         see_through=0 if retouched else round(see_through(old, new, kept & found.plain), 2),
         left_over=round(left_over(old, new, kept & found.plain), 2),
         cut_off=_is_cut_off(kept & found.plain, covered, window, whole),

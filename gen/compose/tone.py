@@ -59,13 +59,17 @@ def sharpness(grey: Floats, where: Mask) -> float:
     return fine / coarse if coarse > 0.25 * np.sqrt(where.sum()) else 0
 
 
-def detail_left(before: Floats, after: Floats, patch: Mask) -> float:
-    """Near 0 for a smear. A smooth thing in a smooth place, or in place of another, gives about 1. Both are CIELAB."""
+def detail_left(before: Floats, after: Floats, patch: Mask) -> tuple[float, float]:
+    """The patch's fine detail against the plainer of the old thing and its surroundings, and against the old thing.
+
+    Both are near 0 for a smear. The first is about 1 where a thing was removed from a smooth place. Give CIELAB.
+    """
     core, ring = masks.shrink(patch, 3), masks.grow(patch, 24) & ~masks.grow(patch, 6)
     if not (core.any() and ring.any()):
-        return 1
+        return 1, 1
     old, new = (cv2.absdiff(masks.blur(lab[..., 0], 0.5), masks.blur(lab[..., 0], 1.5)) for lab in (before, after))
-    return float((new[core].mean() + _GRAIN) / (min(old[core].mean(), old[ring].mean()) + _GRAIN))
+    left, own, around = (float(area.mean()) + _GRAIN for area in (new[core], old[core], old[ring]))
+    return round(left / min(own, around), 2), round(left / own, 2)
 
 
 def _grey(pixels: Pixels) -> Floats:
