@@ -23,7 +23,8 @@ from crossworld.sources.files import sound_records
 from crossworld.store import Blob, Store
 
 TRUE, KNOWN_BAD = "true", "known_bad"
-_OUTCOMES = dict.fromkeys(("keep", "accept", "true", "yes"), TRUE) | dict.fromkeys(("reject", "false", "no"), KNOWN_BAD)
+_OUTCOMES = dict.fromkeys(("keep", "kept", "accept", "accepted", "true", "yes"), TRUE)
+_OUTCOMES |= dict.fromkeys(("reject", "rejected", "false", "no"), KNOWN_BAD)
 
 
 @dataclass
@@ -70,15 +71,8 @@ def _supplied(path: Path, context: Context) -> list[Sample]:
     samples = []
     for (place, record), row in zip(records, reading.source(path), strict=False):
         said = text_of(record["expect"], "expect")
-        if not (
-            kind := next(
-                (kind for word, kind in _OUTCOMES.items() if said.lower().partition(":")[0] in (word, f"{word}ed")),
-                None,
-            )
-        ):
-            raise InputError(
-                f"{place}: `expect` must be keep or reject, with any reason after a colon, not {said!r:.60}"
-            )
+        if not (kind := _OUTCOMES.get(said.lower().partition(":")[0].strip())):
+            raise InputError(f"{place}: `expect` must be keep or reject, or reject: why. It is {said!r:.60}")
         if (case := case_of(0, row)).stop or not case.supplied:
             raise InputError(case.stop.detail if case.stop else f"{place}: it has no `edited_image`")
         samples.append(Sample(case, kind))
