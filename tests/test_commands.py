@@ -75,9 +75,7 @@ def cancel_a_stuck_run(run, api, url, server, serving):
             for one in set(serving.children(recursive=True)) - before
             if "resource_tracker" not in str(one.cmdline())
         ]
-        [flow_run] = api.post(
-            "/flow_runs/filter", json={"flow_runs": {"state": {"type": {"any_": ["RUNNING"]}}}}
-        ).json()
+        [flow_run] = api.post("/flow_runs/filter", json={"sort": "START_TIME_DESC", "limit": 1}).json()
         api.post(f"/flow_runs/{flow_run['id']}/set_state", json={"state": {"type": "CANCELLING", "name": "Cancelling"}})
         assert started and psutil.wait_procs(started, 25)[1] == []
     finally:
