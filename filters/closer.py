@@ -22,8 +22,9 @@ _MAX_SHARE = 0.4  # of the photo; a larger crop shows nothing new
 
 
 def holds_up_close(cases: Sequence[Case], context: Context) -> list[Verdict]:
+    if not context.settings.checks.closer_look:
+        return [None] * len(cases)
     work = [(case, (case.attempt.world_b, box)) for case in cases if (box := _crop(case))]
-    work *= context.settings.checks.closer_look
 
     def enlarge(request: tuple[Blob | None, Box]) -> Blob:
         crop = images.load(context.store.path(request[0]))[request[1].slices]

@@ -38,8 +38,12 @@ def flips(cases: Sequence[Case], context: Context) -> list[Verdict]:
 
 def flip_verdict(case: Case, checks: Checks) -> Verdict:
     """From the scores that the case holds."""
-    on_a = _judge_a(case, checks) or _needs_no_correction(case, checks)
-    return _judge_b(case, checks) or on_a or _judge_shift(case, checks)
+    return (
+        _judge_b(case, checks)
+        or _judge_a(case, checks)
+        or _needs_no_correction(case, checks)
+        or _judge_shift(case, checks)
+    )
 
 
 def question_of(case: Case, *extra_options: str) -> Question:

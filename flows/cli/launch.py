@@ -24,7 +24,7 @@ def run_flow(name: str, *arguments: Any, **flags: Any) -> Any:
 
 
 def _end_now(number: int, frame: FrameType | None = None) -> None:
-    """An orderly exit would wait for every request in flight. Files are written whole, so nothing needs one."""
+    """Ends the child processes too, such as Prefect's server. Files are written whole, so nothing else is needed."""
     import psutil
 
     os.write(2, b"\nStopped. Run the same command again to go on.\n")

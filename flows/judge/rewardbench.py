@@ -65,13 +65,13 @@ class _Saved(_Row):
 
 def vl_rewardbench(
     data: Path,
-    model: Path | str | None = None,
-    outputs: Path | None = None,
-    out: Path = Path("outputs/judge"),
-    repeats: int = 5,
-    limit: int | None = None,
-    seed: int = 0,
-    max_tokens: int = 1024,
+    model: Path | str | None,
+    outputs: Path | None,
+    out: Path,
+    repeats: int,
+    limit: int | None,
+    seed: int,
+    max_tokens: int,
 ) -> RewardBenchScore:
     if bool(model) == bool(outputs):
         raise InputError("Give either --model or --outputs.")

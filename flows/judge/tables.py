@@ -33,7 +33,8 @@ Shape = TypeVar("Shape", bound=TableRow)
 def read_table(path: Path, shape: type[Shape], store: Store | None = None, limit: int | None = None) -> list[Shape]:
     """With a store, each row must have an image."""
     found = places.data_files(path := places.local(path))
-    places.refuse_mixed_splits(path, found) if path.is_dir() else None
+    if path.is_dir():
+        places.refuse_mixed_splits(path, found)
     if not (rows := list(islice((row for file in found for row in _rows(file, shape, store)), limit))):
         raise InputError(f"{path} holds no rows")
     return rows

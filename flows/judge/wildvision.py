@@ -78,13 +78,13 @@ Saved = TypeVar("Saved", bound=_Row)
 
 def wildvision(
     data: Path,
-    model: Path | str | None = None,
-    judge: Path | str | None = None,
-    answers: Path | None = None,
-    outputs: Path | None = None,
-    out: Path = Path("outputs/judge"),
-    limit: int | None = None,
-    max_tokens: int = 2048,
+    model: Path | str | None,
+    judge: Path | str | None,
+    answers: Path | None,
+    outputs: Path | None,
+    out: Path,
+    limit: int | None,
+    max_tokens: int,
 ) -> WildVisionScore:
     if sum(map(bool, (model, answers, outputs))) != 1 or bool(judge) == bool(outputs):
         raise InputError("Give --judge with either --model or --answers, or give --outputs alone.")
