@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
+from pydantic import Field, JsonValue
+
 from crossworld import files
 from crossworld.errors import ModelError
 from crossworld.reasons import Reason, Stop
@@ -28,6 +30,7 @@ class Model(Record):
     revision: str
     architecture: str  # a transformers model type, a diffusers pipeline class, or ENDPOINT
     licence: str | None = None
+    found: dict[str, JsonValue] = Field(default_factory=dict)  # by its trial at the start of the run
 
     @property
     def weights(self) -> tuple[str, str, str, bool]:

@@ -2,11 +2,11 @@
 
 import math
 from enum import StrEnum
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, computed_field
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, computed_field, model_validator
 
 from crossworld.files import key_of
 from crossworld.geometry import Box, Size
@@ -31,6 +31,19 @@ class Category(StrEnum):
     PRESENCE = "presence/absence"
     SPATIAL = "spatial relation"
     KNOWLEDGE = "common-sense/knowledge"
+
+
+class EditKind(StrEnum):
+    """What an edit does to the photo. It decides which pixel gates apply."""
+
+    ADD = "add"
+    REMOVE = "remove"
+    REPLACE = "replace"
+    RECOLOUR = "recolour"
+    RESHAPE = "reshape"
+    MOVE = "move"
+    TEXT = "text"
+    SCENE = "scene"
 
 
 class Item(Record):
@@ -64,8 +77,24 @@ class Plan(Record):
     target: str  # the option that is to be right in world B
     instruction: str
     category: Category
-    region: Box | None = None  # in the photo's pixels; unknown for a supplied edit
+    kind: EditKind | None = None  # none where a supplied edit's row does not tell, and in plans of version 0.2.0
+    regions: tuple[Box, ...] = ()  # all that is to change, in the photo's pixels; unknown for a supplied edit
+    description: str | None = None  # of what the regions are to show, for an editor that follows no instruction
     recolouring: Recolouring | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_region(cls, fields: Any) -> Any:
+        """Ledgers of version 0.2.0 have `region` alone."""
+        if isinstance(fields, dict) and fields.get("region") and "regions" not in fields:
+            return fields | {"regions": [fields["region"]]}
+        return fields
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def region(self) -> Box | None:
+        """The box around all regions."""
+        return reduce(Box.join, self.regions) if self.regions else None
 
 
 class Change(Record):

@@ -1,6 +1,6 @@
 """Small operations on masks and maps that compose and recolouring share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -42,8 +42,14 @@ def length(vectors: Floats) -> Floats:
 
 
 def of_box(box: Box, size: Size) -> Mask:
+    return of_boxes([box], size)
+
+
+def of_boxes(boxes: Iterable[Box], size: Size) -> Mask:
     mask = np.zeros((size.height, size.width), bool)
-    mask[box.clip(Box(0, 0, *size)).slices] = True
+    for box in boxes:
+        if (inside := box.clip(Box(0, 0, *size))).area:
+            mask[inside.slices] = True
     return mask
 
 

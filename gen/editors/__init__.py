@@ -18,6 +18,7 @@ class Kind:
     windowed: bool = True
     may_stamp: bool = False
     needs_colour_rules: bool = False
+    inpaints: bool = False  # it takes a mask and a description, where the others take an instruction
 
     def open(self, model: Model) -> Editor:
         return pkgutil.resolve_name(f"{__name__}.{self.editor}")(model)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crossworld import images
+from crossworld.gen import masks
 from crossworld.gen.editors.windows import render_size
-from crossworld.geometry import Box, Size
-from crossworld.images import Pixels
+from crossworld.geometry import Box, Size, frame
+from crossworld.images import Mask, Pixels
 from crossworld.models import Model
 from crossworld.reasons import Stop
 from crossworld.records import Plan
@@ -28,11 +29,22 @@ class Job:
         return f"{order}. Leave everything else as it is, with the same framing and light."
 
     @property
+    def description(self) -> str:
+        """The prompt for an inpainting model, which paints what it is told and follows no instruction."""
+        return as_text(self.plan.description or self.plan.instruction)
+
+    @property
     def size(self) -> Size:
         return render_size(self.window.size)
 
     def picture(self, size: Size | None = None) -> Pixels:
         return images.resize(images.load(self.photo)[self.window.slices], size or self.size)
+
+    def mask(self, size: Size | None = None) -> Mask:
+        """Where in `picture` the editor may paint: the planned regions, with room for an outline and a shadow."""
+        size = size or self.size
+        boxes = [region.project(self.window, frame(size)) for region in self.plan.regions or (self.window,)]
+        return masks.of_boxes([box.grow(max(8, min(box.size) // 8)) for box in boxes], size)
 
 
 class Editor(ABC):

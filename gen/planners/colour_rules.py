@@ -16,7 +16,7 @@ from crossworld.geometry import Box
 from crossworld.parallel import threaded_map
 from crossworld.questions import COLOURS, colour_named
 from crossworld.reasons import Reason, Stop
-from crossworld.records import Case, Category, Plan, Recolouring
+from crossworld.records import Case, Category, EditKind, Plan, Recolouring
 from crossworld.text import normalise
 
 
@@ -107,7 +107,8 @@ def plan_recolouring(case: Case, detections: list[Detection] | Stop) -> Plan | S
         target=targets[new],
         instruction=f"Make the {old} {subject.name} {new}.",
         category=Category.COLOR,
-        region=region,
+        kind=EditKind.RECOLOUR,
+        regions=(region,),
         recolouring=Recolouring(
             old=old,
             new=new,

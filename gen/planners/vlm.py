@@ -139,7 +139,7 @@ def parse_plan(reply: str, case: Case) -> Plan | Stop:
             raise ValueError("bbox_2d must have x0 < x1 and y0 < y1, and lie on the photo")
     except ValueError as error:
         return Stop(reason=Reason.INVALID_PLAN, detail=_cause(error))
-    return Plan(target=target, instruction=" ".join(edit.edit.split()), category=edit.category, region=region)
+    return Plan(target=target, instruction=" ".join(edit.edit.split()), category=edit.category, regions=(region,))
 
 
 def _parse_options(reply: str) -> list[str] | Stop:
