@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scenes
 import torch
+from transformers import Cache
 
 from crossworld import images
 from crossworld.device import Memory
@@ -43,10 +44,44 @@ def test_fast_scoring_equals_plain_scoring_whatever_the_batch(tiny, worlds, name
     quizzes += [Quiz((worlds[0], worlds[1]), (ROUND,)), Quiz((worlds[1], worlds[0]), (ROUND,)), Quiz((), (COLOUR,))]
     vlm = open_vlm(tiny(name, batch_size=3))
     results = list(vlm.choose(quizzes))
-    for quiz, beliefs in zip(quizzes, results, strict=True):
-        for question, belief in zip(quiz.questions, beliefs, strict=True):
-            np.testing.assert_allclose(belief.orders, plain(vlm, quiz, question).orders, atol=1e-3)
+    for quiz, *scorings in zip(quizzes, results, vlm.choose_plainly(quizzes), strict=True):
+        for question, fast, slow in zip(quiz.questions, *scorings, strict=True):
+            expected = plain(vlm, quiz, question).orders
+            np.testing.assert_allclose(fast.orders, expected, atol=1e-3)
+            np.testing.assert_allclose(slow.orders, expected, atol=1e-3)
     assert not np.allclose(results[0][0].orders, results[1][0].orders, atol=1e-2), "the picture must matter"
+
+
+@pytest.mark.parametrize("name", ["qwen3_vl", "gemma4"])
+def test_a_sound_fast_path_is_kept(tiny, worlds, name):
+    found = open_vlm(tiny(name, batch_size=2)).compare_scoring(Quiz((worlds[0],), (ROUND,)))
+    assert found["plain_scoring"] is False and found["scoring_gap"] < 1e-3
+
+
+def swap_batch_mates(reorder):
+    return lambda cache, rows: reorder(cache, rows.flip(0))
+
+
+def break_down(_):
+    return lambda *_: 1 / 0
+
+
+@pytest.mark.parametrize("fault", [swap_batch_mates, break_down])
+def test_a_faulty_fast_path_is_found_and_plain_scoring_takes_over(tiny, worlds, monkeypatch, fault):
+    monkeypatch.setattr(Cache, "reorder_cache", fault(Cache.reorder_cache))
+    model, quizzes = tiny("qwen3_vl", batch_size=2), [Quiz((world,), (ROUND,)) for world in worlds[:2]]
+    found = open_vlm(model).compare_scoring(quizzes[0])
+    assert found["plain_scoring"] is True and found["scoring_gap"] > 0.01
+    vlm = open_vlm(model.model_copy(update={"found": found}))
+    for quiz, [belief] in zip(quizzes, vlm.choose(quizzes), strict=True):
+        np.testing.assert_allclose(belief.orders, plain(vlm, quiz, ROUND).orders, atol=1e-3)
+
+
+def test_a_model_that_cannot_score_plainly_is_refused(tiny, worlds, monkeypatch):
+    vlm = open_vlm(tiny("qwen3_vl"))
+    monkeypatch.setattr(vlm.network.lm_head, "forward", lambda _: 1 / 0)
+    with pytest.raises(ModelError, match="ZeroDivisionError"):
+        vlm.compare_scoring(Quiz((worlds[0],), (ROUND,)))
 
 
 @pytest.mark.models

@@ -1,10 +1,14 @@
 """Chat models through transformers, in this process."""
 
+import tempfile
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from PIL import Image
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, Cache
 
@@ -14,13 +18,16 @@ from crossworld.models import Model
 from crossworld.parallel import threaded_map
 from crossworld.reasons import Stop
 from crossworld.records import Belief
-from crossworld.vlm.base import LABELS, Prompt, Quiz, Vlm, as_text
+from crossworld.vlm.base import LABELS, Prompt, Question, Quiz, Vlm, as_text
 
 _TEXT_SLOT = "@@TEXT@@"
 _LEAD_IN = "Answer:"
 _MIN_LABEL_MASS = 1e-7
+_QUIZ_BATCH = 4
 # By default these models cut an image into 17 tiles, which takes 17 times as long.
 _PROCESSOR_OPTIONS = {architecture: {"do_image_splitting": False} for architecture in ("idefics3", "smolvlm")}
+# How far rounding alone may move a probability. With SmolVLM-500M, bfloat16 moves one by up to 0.06.
+_ROUNDING = {torch.float32: 0.005, torch.float16: 0.03, torch.bfloat16: 0.12}
 
 
 def _load(model: Model) -> tuple[Any, Any]:
@@ -28,6 +35,28 @@ def _load(model: Model) -> tuple[Any, Any]:
     if not processor.chat_template:
         raise ValueError("it has no chat template")
     return pretrained(AutoModelForImageTextToText, model), processor
+
+
+def scoring_gap(ones: list[Belief] | Stop, others: list[Belief] | Stop) -> float:
+    """The largest difference in a probability between two scorings of one quiz, and 1 if either failed."""
+    if isinstance(ones, Stop) or isinstance(others, Stop):
+        return 1.0
+    pairs = zip(ones, others, strict=True)
+    return max(abs(one.chances[option] - other.chances[option]) for one, other in pairs for option in one.options)
+
+
+def _batch_like(quiz: Quiz, count: int, folder: Path) -> list[Quiz]:
+    """Quizzes that share a batch, each with pictures of its own and with prompts that need other padding."""
+    quizzes = []
+    for number in range(count):
+        paths = tuple(folder / f"{number}-{place}.bmp" for place in range(len(quiz.images)))
+        for source, path in zip(quiz.images, paths, strict=True):
+            picture = np.roll(images.load(source), number // 2, axis=2)
+            Image.fromarray(255 - picture[::-1] if number % 2 else picture).save(path)
+        # A sure answer stays sure under many a fault, so this question has no right one.
+        text = "Look at all of it again. " * (number + 1) + "Which word suits the picture best?"
+        quizzes.append(Quiz(paths, (*quiz.questions, Question(text, ("early", "late", "usual")))))
+    return quizzes
 
 
 @dataclass(frozen=True)
@@ -48,7 +77,8 @@ class ChatVlm(Vlm):
         self.tokenizer = self.processor.tokenizer
         self.options = _PROCESSOR_OPTIONS.get(model.architecture, {}) | model.settings.options
         # A template that ends in "Assistant:" is followed by a space; one that ends in a line break is not.
-        self._lead_in = self._tokens(" " * self.template(0, "").endswith(":") + _LEAD_IN)
+        self._lead_in_text = f" {_LEAD_IN}" if self.template(0, "").endswith(":") else _LEAD_IN
+        self._lead_in = self._tokens(self._lead_in_text)
         self._labels = [self._label_tokens(label) for label in LABELS]
 
     def template(self, image_count: int, text: str) -> str:
@@ -63,9 +93,36 @@ class ChatVlm(Vlm):
         return self.processor(text=[text], images=shown, return_tensors="pt", add_special_tokens=False, **self.options)
 
     def choose(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
-        size = batch_size_of(self.model, on_gpu=4)
+        return self.choose_plainly(quizzes) if self.model.found.get("plain_scoring") else self.choose_fast(quizzes)
+
+    def choose_fast(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
+        """Score in batches, reading each quiz's images once for all of its prompts."""
+        size = batch_size_of(self.model, on_gpu=_QUIZ_BATCH)
         prepared = threaded_map(self._prepare, quizzes, ahead=2 * size)
         return memory.run(self.model, self._choose, prepared, size, alike=lambda one: one.shape)
+
+    def choose_plainly(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
+        """Score each prompt in a whole forward pass of its own, with no cache, batch or padding."""
+        return memory.run(self.model, self._choose_plainly, quizzes, size=1)
+
+    def compare_scoring(self, quiz: Quiz) -> dict[str, Any]:
+        """Find out whether fast scoring agrees with plain scoring on these weights. The result is for `Model.found`.
+
+        The gap is the largest difference in a probability, and 1 if the fast path fails. If the plain path fails, the
+        model is of no use, and this raises.
+        """
+        count = min(batch_size_of(self.model, on_gpu=_QUIZ_BATCH), _QUIZ_BATCH)
+        with tempfile.TemporaryDirectory() as folder:
+            quizzes = _batch_like(quiz, count, Path(folder))
+            plain = list(self.choose_plainly(quizzes))
+            for result in plain:
+                if isinstance(result, Stop):
+                    raise self.model.failure(result.detail)
+            try:
+                gap = max(map(scoring_gap, self.choose_fast(quizzes), plain))
+            except Exception:  # such as a template that cannot be cut in two, or a batch that never fits
+                gap = 1.0
+        return {"plain_scoring": gap > _ROUNDING[self.network.dtype], "scoring_gap": round(gap, 6)}
 
     def write(self, prompts: Sequence[Prompt]) -> Iterator[str | Stop]:
         size = batch_size_of(self.model, on_gpu=32)
@@ -126,6 +183,17 @@ class ChatVlm(Vlm):
         logits = self.network(input_ids=tokens.to(DEVICE), logits_to_keep=places, **{cache_name: cache}).logits
         weights = self.label_weights(logits[torch.arange(len(suffixes), device=DEVICE)[:, None], wanted])
         return [self._beliefs(one.quiz, rows) for one, rows in zip(batch, weights.split(per_quiz), strict=True)]
+
+    def _choose_plainly(self, batch: list[Quiz]) -> list[list[Belief] | Stop]:
+        [quiz] = batch
+        pictures, logits = [images.load(path) for path in quiz.images], []
+        for prompt in quiz.prompts:
+            chat = self.template(len(pictures), prompt)
+            lead_in_length = len(self._tokens(chat + self._lead_in_text)) - len(self._tokens(chat))
+            inputs = self.encode(chat + self._lead_in_text, pictures).to(DEVICE, dtype=self.network.dtype)
+            reply = self.network(**inputs, use_cache=False, logits_to_keep=lead_in_length + 1).logits[0]
+            logits.append(reply[[-lead_in_length - 1, -1]])
+        return [self._beliefs(quiz, self.label_weights(torch.stack(logits)))]
 
     def label_weights(self, logits: torch.Tensor) -> torch.Tensor:
         """From logits at a reply's start and after "Answer:" to the chance of each label, said either way."""
