@@ -73,12 +73,13 @@ def build(builder, tiny):
 def install(built, **settings):
     """Hand a model to the product as if it had loaded it, and give the `Model` that names it."""
     from crossworld.gen.editors.klein import tune
+    from crossworld.vlm.chat import adapt
 
     is_vlm = isinstance(built, tuple)
     folder = scratch() / (built[0].config.model_type if is_vlm else "klein")
     built[0].config.save_pretrained(folder) if is_vlm else built.save_config(folder)
     model = resolve("model", ModelSettings(model=str(folder), **settings))
-    memory.hold(model, lambda _: built if is_vlm else tune(built, model))
+    memory.hold(model, lambda _: adapt(*built) if is_vlm else tune(built, model))
     return model
 
 

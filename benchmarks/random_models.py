@@ -34,6 +34,9 @@ _TEMPLATE = (
 )
 _QWEN_TEMPLATE = _TEMPLATE.replace("PICTURE", "<|vision_start|><|image_pad|><|vision_end|>")
 _TINY_TEXT = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_key_value_heads": 1}
+# A fault in what the image tokens see shows only in the layers after it, so each kind of layer comes twice.
+_TINY_GEMMA = _TINY_TEXT | {"num_hidden_layers": 4, "layer_types": ["sliding_attention", "full_attention"] * 2}
+_TINY_GEMMA |= {"head_dim": 16, "global_head_dim": 16, "initializer_range": 0.2}
 _QWEN3 = {"num_hidden_layers": 36, "num_attention_heads": 32, "num_key_value_heads": 8, "head_dim": 128}
 
 
@@ -69,10 +72,10 @@ def qwen3_vl(tiny=True):
     text = _QWEN3 | {"hidden_size": 4096, "intermediate_size": 12288, "rope_parameters": _rope([24, 20, 20])}
     vision = {"out_hidden_size": 4096}
     if tiny:
-        text = _TINY_TEXT | {"num_hidden_layers": 2, "head_dim": 16, "rope_parameters": _rope([4, 2, 2])}
+        text = _TINY_TEXT | {"num_hidden_layers": 4, "head_dim": 16, "rope_parameters": _rope([4, 2, 2])}
         text |= {"vocab_size": len(words), "initializer_range": 0.2}
-        vision = {"depth": 2, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "out_hidden_size": 32}
-        vision |= {"deepstack_visual_indexes": [0]}
+        vision = {"depth": 4, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "out_hidden_size": 32}
+        vision |= {"deepstack_visual_indexes": [0, 1, 2]}
     config = transformers.Qwen3VLConfig(text_config=text, vision_config=vision, **_token_ids(words, _QWEN_TOKENS))
     size = {"shortest_edge": 64**2, "longest_edge": (256 if tiny else 4096) ** 2}
     pictures = transformers.Qwen2VLImageProcessor(patch_size=16, size=size)
@@ -87,7 +90,7 @@ def gemma4(tiny=True):
     words = tokenizer(_GEMMA_TOKENS, template)
     processor = transformers.Gemma4UnifiedProcessor(
         transformers.Gemma4UnifiedAudioFeatureExtractor(),
-        transformers.Gemma4UnifiedImageProcessor(max_soft_tokens=70 if tiny else 280),
+        transformers.Gemma4UnifiedImageProcessor(),
         words,
         transformers.Gemma4UnifiedVideoProcessor(),
         template,
@@ -95,14 +98,33 @@ def gemma4(tiny=True):
     text = {"hidden_size": 3840, "intermediate_size": 15360, "num_hidden_layers": 48}
     text |= {"num_attention_heads": 16, "num_key_value_heads": 8}
     vision = {}
-    if tiny:  # its window is shorter than a prompt, so that tests cover the sliding cache
-        text = _TINY_TEXT | {"num_hidden_layers": 2, "head_dim": 16, "global_head_dim": 16, "sliding_window": 90}
-        text |= {"vocab_size": len(words), "layer_types": ["sliding_attention", "full_attention"]}
-        text |= {"initializer_range": 0.2}
+    if tiny:  # its window holds a picture but not the prompt after it, so that tests cover the sliding cache
+        text = _TINY_GEMMA | {"vocab_size": len(words), "sliding_window": 560}
         vision = {"mm_embed_dim": 32, "output_proj_dims": 32}
     ids = _token_ids(words, {name: _GEMMA_TOKENS[name] for name in ("image_token", "boi_token", "eoi_token")})
     config = transformers.Gemma4UnifiedConfig(text_config=text, vision_config=vision, **ids)
     return _finished(transformers.Gemma4UnifiedForConditionalGeneration(config), words), processor
+
+
+def gemma4_e4b():
+    """Gemma 4 E4B, tiny only. Its image tokens are causal, and its last layers share the keys of earlier ones."""
+    torch.manual_seed(4)
+    template = _TEMPLATE.replace("PICTURE", "<|image|>")
+    words = tokenizer(_GEMMA_TOKENS, template)
+    processor = transformers.Gemma4Processor(
+        transformers.Gemma4AudioFeatureExtractor(),
+        transformers.Gemma4ImageProcessor(),
+        words,
+        transformers.Gemma4VideoProcessor(),
+        template,
+    )
+    text = _TINY_GEMMA | {"num_hidden_layers": 6, "layer_types": ["sliding_attention", "full_attention"] * 3}
+    text |= {"num_kv_shared_layers": 2, "sliding_window": 48, "hidden_size_per_layer_input": 8}
+    text |= {"vocab_size": len(words), "vocab_size_per_layer_input": len(words)}
+    vision = _TINY_TEXT | {"num_hidden_layers": 2, "head_dim": 16}
+    ids = _token_ids(words, {name: _GEMMA_TOKENS[name] for name in ("image_token", "boi_token", "eoi_token")})
+    config = transformers.Gemma4Config(text_config=text, vision_config=vision, **ids)
+    return _finished(transformers.Gemma4ForConditionalGeneration(config), words), processor
 
 
 def _finished(model, words):
@@ -117,7 +139,7 @@ def klein(tiny=True):
     blocks = {"num_layers": 5, "num_single_layers": 20, "num_attention_heads": 24, "joint_attention_dim": 7680}
     text, vae = _QWEN3 | {"hidden_size": 2560, "intermediate_size": 9728, "tie_word_embeddings": True}, {}
     if tiny:
-        blocks = {"num_layers": 1, "num_single_layers": 1, "num_attention_heads": 1, "joint_attention_dim": 96}
+        blocks = {"num_layers": 2, "num_single_layers": 2, "num_attention_heads": 1, "joint_attention_dim": 96}
         blocks |= {"attention_head_dim": 16, "axes_dims_rope": (4, 4, 4, 4), "in_channels": 32}
         text = _TINY_TEXT | {"num_hidden_layers": 30, "head_dim": 16, "vocab_size": len(words)}
         vae = {"block_out_channels": (4, 4, 8, 8), "layers_per_block": 1, "latent_channels": 8, "norm_num_groups": 2}
@@ -140,11 +162,11 @@ def qwen_image_edit():
     """Qwen-Image-Edit-2511, tiny only."""
     torch.manual_seed(3)
     words = tokenizer()
-    text = _TINY_TEXT | {"num_hidden_layers": 1, "vocab_size": len(words), "bos_token_id": 0, "eos_token_id": 2}
+    text = _TINY_TEXT | {"num_hidden_layers": 4, "vocab_size": len(words), "bos_token_id": 0, "eos_token_id": 2}
     text |= {"rope_parameters": {"rope_type": "default", "rope_theta": 1e6, "mrope_section": [4, 2, 2]}}
     vision = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2, "out_hidden_size": 32}
     config = transformers.Qwen2_5_VLConfig(text_config=text, vision_config=vision, **_token_ids(words, _QWEN_TOKENS))
-    blocks = {"num_layers": 1, "attention_head_dim": 16, "num_attention_heads": 1, "joint_attention_dim": 32}
+    blocks = {"num_layers": 2, "attention_head_dim": 16, "num_attention_heads": 1, "joint_attention_dim": 32}
     blocks |= {"in_channels": 16, "out_channels": 4, "axes_dims_rope": (8, 4, 4), "zero_cond_t": True}
     latents = {"z_dim": 4, "latents_mean": [0.0] * 4, "latents_std": [1.0] * 4}
     return diffusers.QwenImageEditPlusPipeline(

@@ -1,10 +1,12 @@
 """Chat models in this process. Every fast path is compared with the plain one."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 import scenes
 import torch
-from transformers import Cache
+from transformers import AutoModelForImageTextToText, Cache
 
 from crossworld import images
 from crossworld.device import Memory
@@ -16,6 +18,8 @@ from crossworld.vlm.base import LABELS
 
 COLOUR = Question("What color is the disc?", tuple(sorted(scenes.RGB)))
 ROUND = Question("Is the thing in the middle of the picture round?", ("no", "yes"))
+# With its default, E4B's vision tower would take most of these tests' time.
+CHAT_MODELS = [("qwen3_vl", {}), ("gemma4", {}), ("gemma4_e4b", {"max_soft_tokens": 70})]
 
 
 @pytest.fixture
@@ -24,25 +28,48 @@ def worlds(tmp_path):
     return [tmp_path / scenes.save(canvas, tmp_path / f"{n}.png") for n, canvas in enumerate(canvases)]
 
 
+@cache
+def untouched(folder):
+    return AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
+
+
+def gemma_masks(is_image, window):
+    """Global layers are causal. In sliding layers, the tokens of one picture also see each other."""
+    place, stretch = torch.arange(len(is_image)), (~is_image).cumsum(0)
+    back = place[:, None] - place
+    same_picture = is_image[:, None] & is_image & (stretch[:, None] == stretch)
+    masks = {"full_attention": back >= 0, "sliding_attention": ((back >= 0) | same_picture) & (back.abs() < window)}
+    return {name: mask[None, None] for name, mask in masks.items()}
+
+
 @torch.inference_mode()
+def next_logits(vlm, inputs):
+    """From a copy of the model that the product has not seen, with no cache."""
+    network = untouched(vlm.model.settings.model)
+    if vlm.model.architecture == "gemma4_unified":
+        is_image = inputs["input_ids"][0] == network.config.image_token_id
+        inputs = {**inputs, "attention_mask": gemma_masks(is_image, network.config.text_config.sliding_window)}
+    return network(**inputs, use_cache=False).logits[0, -1]
+
+
 def plain(vlm, quiz, question):
     """One whole forward pass for each order and each way of starting the reply."""
     pictures, weights = [images.load(path) for path in quiz.images], []
     for prompt in question.prompts:
         text = vlm.template(len(quiz.images), prompt)
         starts = text, text + " " * text.endswith(":") + "Answer:"
-        logits = [vlm.network(**vlm.encode(start, pictures), logits_to_keep=1).logits[0, -1] for start in starts]
+        logits = [next_logits(vlm, vlm.encode(start, pictures)) for start in starts]
         weights.append(
             vlm.label_weights(torch.stack(logits)[None])[0, list(map(LABELS.index, question.labels))].tolist()
         )
     return question.belief(weights)
 
 
-@pytest.mark.parametrize("name", ["qwen3_vl", "gemma4"])
-def test_fast_scoring_equals_plain_scoring_whatever_the_batch(tiny, worlds, name):
+@pytest.mark.parametrize(("name", "options"), CHAT_MODELS)
+def test_fast_scoring_equals_plain_scoring_whatever_the_batch(tiny, worlds, name, options):
     quizzes = [Quiz((world,), (COLOUR, ROUND)) for world in worlds[:2]] + [Quiz((worlds[2],), (ROUND, COLOUR))]
     quizzes += [Quiz((worlds[0], worlds[1]), (ROUND,)), Quiz((worlds[1], worlds[0]), (ROUND,)), Quiz((), (COLOUR,))]
-    vlm = open_vlm(tiny(name, batch_size=3))
+    vlm = open_vlm(tiny(name, batch_size=3, options=options))
     results = list(vlm.choose(quizzes))
     for quiz, *scorings in zip(quizzes, results, vlm.choose_plainly(quizzes), strict=True):
         for question, fast, slow in zip(quiz.questions, *scorings, strict=True):
@@ -93,11 +120,40 @@ def test_real_smolvlm_sees_the_colour_and_scores_as_the_plain_path_does(worlds):
     np.testing.assert_allclose(belief.orders, plain(vlm, quiz, quiz.questions[0]).orders, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["qwen3_vl", "gemma4"])
-def test_a_reply_does_not_depend_on_its_batch_mates(tiny, worlds, name):
-    prompts = [Prompt((world,), "Plan one edit. " * (n + 1), max_tokens=6) for n, world in enumerate(worlds[:3])]
-    together, alone = (list(open_vlm(tiny(name, batch_size=size)).write(prompts)) for size in (3, 1))
-    assert together == alone and len(set(alone)) > 1
+def plain_reply(vlm, prompt):
+    """Token by token, each from a whole forward pass."""
+    pictures = [images.load(path, prompt.side) for path in prompt.images]
+    inputs, reply = vlm.encode(vlm.template(len(pictures), prompt.text), pictures), []
+    while len(reply) < prompt.max_tokens and vlm.tokenizer.eos_token_id not in reply:
+        reply.append(int(next_logits(vlm, inputs).argmax()))
+        for name, value in {"input_ids": reply[-1], "attention_mask": 1, "mm_token_type_ids": 0}.items():
+            inputs[name] = torch.nn.functional.pad(inputs[name], (0, 1), value=value)
+    return vlm.tokenizer.decode(reply, skip_special_tokens=True).strip()
+
+
+@pytest.mark.parametrize(("name", "options"), CHAT_MODELS)
+def test_a_reply_is_the_plain_one_whatever_its_batch_mates(tiny, worlds, name, options):
+    shown = (worlds[0],), (worlds[1], worlds[2]), (worlds[2],)
+    prompts = [Prompt(paths, "Plan one edit. " * (1 + 6 * n), max_tokens=6) for n, paths in enumerate(shown)]
+    batched, single = (open_vlm(tiny(name, batch_size=size, options=options)) for size in (3, 1))
+    expected = [plain_reply(single, prompt) for prompt in prompts]
+    assert list(batched.write(prompts)) == list(single.write(prompts)) == expected
+    assert len(set(expected)) > 1
+
+
+@pytest.mark.parametrize("name", ["gemma4", "gemma4_e4b"])
+def test_gemma_sees_a_picture_as_529_tokens_unless_told_otherwise(tiny, worlds, name):
+    def image_tokens(**options):
+        vlm = open_vlm(tiny(name, options=options))
+        return vlm.encode(vlm.template(1, "Look."), [images.load(worlds[0])])["mm_token_type_ids"].sum()
+
+    assert (image_tokens(), image_tokens(max_soft_tokens=280)) == (23 * 23, 16 * 16)
+
+
+@pytest.mark.parametrize("options", [{"max_soft_tokens": 1120}, {"images_kwargs": {"max_soft_tokens": 1120}}])
+def test_more_image_tokens_than_gemmas_window_holds_are_refused(tiny, options):
+    with pytest.raises(ModelError, match="1120 image tokens overrun its sliding window of 560"):
+        open_vlm(tiny("gemma4", options=options))
 
 
 def test_control_tokens_in_a_question_stay_text(tiny, worlds):

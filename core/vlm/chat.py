@@ -18,6 +18,7 @@ from crossworld.models import Model
 from crossworld.parallel import threaded_map
 from crossworld.reasons import Stop
 from crossworld.records import Belief
+from crossworld.vlm import gemma
 from crossworld.vlm.base import LABELS, Prompt, Question, Quiz, Vlm, as_text
 
 _TEXT_SLOT = "@@TEXT@@"
@@ -34,7 +35,14 @@ def _load(model: Model) -> tuple[Any, Any]:
     processor = AutoProcessor.from_pretrained(**model.location, trust_remote_code=False)
     if not processor.chat_template:
         raise ValueError("it has no chat template")
-    return pretrained(AutoModelForImageTextToText, model), processor
+    return adapt(pretrained(AutoModelForImageTextToText, model), processor)
+
+
+def adapt(network: Any, processor: Any) -> tuple[Any, Any]:
+    """Make the changes that a freshly loaded model of its architecture needs."""
+    if network.config.model_type in gemma.ARCHITECTURES:
+        gemma.adapt(network, processor)
+    return network, processor
 
 
 def scoring_gap(ones: list[Belief] | Stop, others: list[Belief] | Stop) -> float:
@@ -76,6 +84,8 @@ class ChatVlm(Vlm):
         self.network, self.processor = memory.hold(model, _load)
         self.tokenizer = self.processor.tokenizer
         self.options = _PROCESSOR_OPTIONS.get(model.architecture, {}) | model.settings.options
+        if model.architecture in gemma.ARCHITECTURES:
+            gemma.check_image_tokens(model, self.network, self.options)
         # A template that ends in "Assistant:" is followed by a space; one that ends in a line break is not.
         self._lead_in_text = f" {_LEAD_IN}" if self.template(0, "").endswith(":") else _LEAD_IN
         self._lead_in = self._tokens(self._lead_in_text)
