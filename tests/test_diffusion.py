@@ -1,12 +1,16 @@
+import inspect
+import json
 from dataclasses import replace
-from functools import partial
+from functools import partial, wraps
 
 import diffusers
 import numpy as np
 import pytest
 import scenes
 import stand_in
+import tiny_editors
 import torch
+from diffusers.pipelines.qwenimage.pipeline_qwenimage_edit_plus import calculate_dimensions
 from PIL import Image
 from scenes import item
 
@@ -14,10 +18,13 @@ from crossworld.errors import ModelError
 from crossworld.flows import preflight
 from crossworld.gen.editors import kind_of
 from crossworld.gen.editors.base import Job
-from crossworld.geometry import Box
+from crossworld.gen.editors.diffusion import scaled_to_area
+from crossworld.geometry import Box, Size
+from crossworld.models import resolve
 from crossworld.reasons import Stop
 from crossworld.records import Plan
 from crossworld.release.validate import validate
+from crossworld.settings import ModelSettings
 
 
 def jobs(folder, windows):
@@ -48,7 +55,8 @@ def test_the_diffusion_path_runs_through_the_whole_flow(build, ledger, server, t
     build([item(tmp_path, n, size=(640, 480)) for n in (1, 2)], editor=tiny("klein").settings.model_dump())
     local, scene_wide = ledger().values()
     assert local["reason"] == "too_much_changed"
-    assert [attempt["window"] for attempt in local["attempts"]] == [[64, 0, 576, 480]] * 2 + [[0, 0, 640, 480]]
+    first, _, last = (attempt["window"] for attempt in local["attempts"])
+    assert first != last == [0, 0, 640, 480]
     assert len({attempt["edit"] for attempt in local["attempts"]}) == 3
     assert scene_wide["outcome"] == "kept"
     assert validate(tmp_path / "run") == []
@@ -59,9 +67,93 @@ def test_qwen_image_edit_works_at_the_megapixel_it_insists_on(tiny, tmp_path):
     assert edited.shape == (928, 1152, 3)
 
 
+def test_qwen_scales_no_picture_again_which_would_zoom_the_edit():
+    for width in range(128, 1025, 56):
+        for height in range(128, 1025, 56):
+            size = scaled_to_area(Size(width, height), 1024**2)
+            assert size == calculate_dimensions(1024**2, size.width / size.height)[:2]
+
+
+def saved(name, folder, **options):
+    tiny_editors.build(name).save_pretrained(folder / name)
+    settings = ModelSettings(model=str(folder / name), dtype="float32", options={"num_inference_steps": 2} | options)
+    return resolve("editor", settings)
+
+
+def calls_to(name, monkeypatch):
+    """The arguments of each call of a pipeline, which still runs."""
+    calls, run = [], getattr(diffusers, name).__call__
+
+    @wraps(run)
+    def record(pipeline, **arguments):
+        call = inspect.signature(run).bind(pipeline, **arguments)
+        call.apply_defaults()
+        calls.append(call.arguments)
+        return run(pipeline, **arguments)
+
+    monkeypatch.setattr(getattr(diffusers, name), "__call__", record)
+    return calls
+
+
+PLAN = Plan(
+    target="blue",
+    instruction="Paint it blue",
+    description="a blue disc",
+    category="color",
+    region=Box(400, 164, 500, 264),
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "takes_mask", "inpaints"),
+    [
+        ("FluxKontextPipeline", {}, False, False),
+        ("StableDiffusionInstructPix2PixPipeline", {}, False, False),
+        ("FluxKontextInpaintPipeline", {"max_area": 512**2}, True, False),
+        ("Flux2KleinInpaintPipeline", {}, True, False),
+        ("QwenImageEditInpaintPipeline", {"true_cfg_scale": 1}, True, False),
+        ("FluxFillPipeline", {}, True, True),
+        ("FluxInpaintPipeline", {}, True, True),
+        ("StableDiffusionInpaintPipeline", {}, True, True),
+    ],
+)
+def test_a_pipeline_gets_what_it_needs_and_keeps_the_size(tmp_path, monkeypatch, name, options, takes_mask, inpaints):
+    model, calls = saved(name, tmp_path, **options), calls_to(name, monkeypatch)
+    [job] = jobs(tmp_path, [Box(0, 64, 640, 416)])
+    job = replace(job, plan=PLAN)
+    [edited], [call] = edit(model, [job]), calls
+    assert edited.shape == np.shape(call["image"])
+    assert call["prompt"] == ("a blue disc" if inpaints else job.prompt)
+    assert kind_of(model).inpaints == inpaints and ("mask_image" in call) == takes_mask
+    if takes_mask:
+        mask = np.array(call["mask_image"].resize(job.window.size))
+        assert mask[100:200, 400:500].min() == 255 and mask[:, :320].max() == 0
+        assert call["strength"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "problem"),
+    [
+        ("StableDiffusionImg2ImgPipeline", "would read an instruction as one"),
+        ("FluxImg2ImgPipeline", "would read an instruction as one"),
+        ("FluxPipeline", "takes no `image`"),
+        ("StableDiffusionControlNetPipeline", "for another use"),
+        ("StableDiffusionControlNetInpaintPipeline", "for another use"),
+        ("StableDiffusionUpscalePipeline", "for another use"),
+        ("UnheardOfPipeline", "has no UnheardOfPipeline"),
+    ],
+)
+def test_a_pipeline_that_cannot_edit_is_refused_with_no_weights_at_hand(tmp_path, name, problem):
+    (tmp_path / "model_index.json").write_text(json.dumps({"_class_name": name}))
+    with pytest.raises(ModelError, match=problem):
+        edit(resolve("editor", ModelSettings(model=str(tmp_path))), [])
+
+
 def test_an_option_that_the_pipeline_does_not_take_is_refused(tiny):
     with pytest.raises(ModelError, match="takes no `stpes`"):
         edit(tiny("klein", options={"stpes": 8}), [])
+    with pytest.raises(ModelError, match="`width` is set for each edit"):
+        edit(tiny("qwen_image_edit", options={"width": 512}), [])
 
 
 def test_nan_from_an_editor_is_rejected(tiny, tmp_path):

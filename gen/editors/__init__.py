@@ -18,6 +18,7 @@ class Kind:
     windowed: bool = True
     may_stamp: bool = False
     needs_colour_rules: bool = False
+    takes_mask: bool = False  # so the plan's regions shape its pixels
     inpaints: bool = False  # it takes a mask and a description, where the others take an instruction
 
     def open(self, model: Model) -> Editor:
@@ -28,6 +29,9 @@ KINDS = (
     Kind(ENDPOINT, "served:ServedEditor", may_stamp=True),
     Kind(r"sam2\w*", "recolour:RecolourEditor", windowed=False, needs_colour_rules=True),
     Kind("Flux2KleinPipeline", "klein:KleinEditor"),
+    Kind("(FluxKontext|QwenImageEdit|QwenImageEditPlus)Pipeline", "diffusion:DiffusionEditor", version=2),
+    Kind(r"\w*(Kontext|Edit|Klein)Inpaint\w*Pipeline", "diffusion:DiffusionEditor", takes_mask=True),
+    Kind(r"\w*(Inpaint|Fill)\w*Pipeline", "diffusion:DiffusionEditor", takes_mask=True, inpaints=True),
     Kind(r"\w+Pipeline", "diffusion:DiffusionEditor"),
 )
 

@@ -1,7 +1,8 @@
-"""Any diffusers pipeline that edits a picture by instruction."""
+"""Any diffusers pipeline that edits a picture by instruction, or inpaints it."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import diffusers
@@ -10,6 +11,7 @@ import torch
 from PIL import Image
 
 from crossworld.device import DEVICE, dtype_of, memory
+from crossworld.gen.editors import kind_of
 from crossworld.gen.editors.base import Editor, Job
 from crossworld.geometry import CANVAS, Size
 from crossworld.images import Pixels
@@ -24,14 +26,51 @@ NAN_IN_EDIT = Stop(reason=Reason.BLANK_EDIT, detail="the editor's output holds N
 
 # Without a negative prompt, these silently run with no guidance.
 _QWEN = {"num_inference_steps": 40, "true_cfg_scale": 4.0, "negative_prompt": " "}
+_KONTEXT = {"guidance_scale": 2.5, "_auto_resize": False}
 _CALL_OPTIONS: dict[str, dict[str, Any]] = {
     "QwenImageEditPipeline": _QWEN,
     "QwenImageEditPlusPipeline": _QWEN,
-    "FluxKontextPipeline": {"guidance_scale": 2.5, "_auto_resize": False},
+    "QwenImageEditInpaintPipeline": _QWEN,
+    "FluxKontextPipeline": _KONTEXT,
+    "FluxKontextInpaintPipeline": _KONTEXT,
 }
 _DISTILLED = {"num_inference_steps": 4, "guidance_scale": 1.0}  # the pipeline's default is 50 steps even then
-# These scale their input to a megapixel, and zoom the picture if asked for any other size.
-_MEGAPIXEL = {"QwenImageEditPipeline", "QwenImageEditPlusPipeline", "FluxKontextPipeline"}
+_SET_FOR_EACH_EDIT = "image", "mask_image", "prompt", "width", "height", "generator", "output_type"
+_FULL_STRENGTH = 0.99  # SDXL's default lies between this and 1, where its inpainting gets worse
+# These were trained at a megapixel. Qwen also scales its input to that, and zooms the picture at any other size.
+_MEGAPIXEL = re.compile(r"QwenImageEdit|FluxKontext|StableDiffusionXL\w*Inpaint")
+# These take a picture and a prompt too, but not to edit the one by the other.
+_OTHER_USES = re.compile(
+    "Control|Adapter|Upscale|SuperResolution|Refiner|Redux|UnCLIP|Layered|Video|Animate|Gemma|UniDiffuser|Versatile"
+)
+
+
+def parameters_of(model: Model) -> Mapping[str, inspect.Parameter]:
+    """What a call of the pipeline takes. This needs no weights, and refuses a pipeline that cannot edit."""
+    name = model.architecture
+    if not hasattr(diffusers, name):
+        raise model.failure(f"diffusers {diffusers.__version__} has no {name}")
+    parameters = inspect.signature(getattr(diffusers, name).__call__).parameters
+    if problem := _why_it_cannot_edit(model, parameters):
+        raise model.failure(
+            f"{name} {problem}. An editor follows an instruction, as FLUX.2-klein, FLUX.1-Kontext and Qwen-Image-Edit "
+            "do, or inpaints a mask, as FLUX.1-Fill does."
+        )
+    if unknown := [option for option in model.settings.options if option not in parameters]:
+        raise model.failure(f"{name} takes no `{unknown[0]}`")
+    return parameters
+
+
+def _why_it_cannot_edit(model: Model, parameters: Mapping[str, inspect.Parameter]) -> str | None:
+    takes_mask = kind_of(model).takes_mask
+    for needed in ("image", "prompt", "mask_image") if takes_mask else ("image", "prompt"):
+        if needed not in parameters:
+            return f"takes no `{needed}`"
+    if _OTHER_USES.search(model.architecture) or "num_frames" in parameters:
+        return "takes a picture for another use than editing it"
+    if "strength" in parameters and not takes_mask:
+        return "redraws a whole picture to match a caption, and would read an instruction as one"
+    return None
 
 
 def load_pipeline(model: Model) -> Any:
@@ -41,12 +80,21 @@ def load_pipeline(model: Model) -> Any:
 
 
 def call_options(pipeline: Any, model: Model) -> dict[str, Any]:
-    defaults = _DISTILLED if pipeline.config.get("is_distilled") else _CALL_OPTIONS.get(model.architecture, {})
-    options: dict[str, Any] = defaults | model.settings.options
-    parameters = inspect.signature(pipeline.__call__).parameters
-    if missing := [name for name in ("image", "prompt", *options) if name not in parameters]:
-        raise model.failure(f"{model.architecture} takes no `{missing[0]}`")
-    return options
+    """The user's options, over the defaults that the pipeline needs to edit well."""
+    parameters = parameters_of(model)
+    wanted = _DISTILLED if pipeline.config.get("is_distilled") else _CALL_OPTIONS.get(model.architecture, {})
+    defaults: dict[str, Any] = {name: value for name, value in wanted.items() if name in parameters}
+    if "strength" in parameters and parameters["strength"].default < _FULL_STRENGTH:
+        defaults["strength"] = 1.0  # with less, what was under the mask shows through
+    return defaults | model.settings.options
+
+
+def scaled_to_area(size: Size, area: int) -> Size:
+    """About `area` pixels, in multiples of 32. Qwen scales its input so once more, which must change nothing."""
+    for _ in range(8):  # rounding moves the aspect, but it settles within five turns
+        scale = np.sqrt(area / (size.width * size.height))
+        size = Size(*(max(1, round(side * scale / 32)) * 32 for side in size))
+    return size
 
 
 class DiffusionEditor(Editor):
@@ -54,24 +102,37 @@ class DiffusionEditor(Editor):
         super().__init__(model)
         if model.settings.fp8:
             raise model.failure("`fp8` is for FLUX.2-klein only")
+        if fixed := [option for option in model.settings.options if option in _SET_FOR_EACH_EDIT]:
+            raise model.failure(f"`{fixed[0]}` is set for each edit, and cannot be one of its `options`")
+        self.kind, self.parameters = kind_of(model), parameters_of(model)
         self.pipeline = memory.hold(model, load_pipeline)
         self.options = call_options(self.pipeline, model)
-        self.parameters = inspect.signature(self.pipeline.__call__).parameters
 
     def edit(self, jobs: Sequence[Job]) -> Iterator[Pixels | Stop]:
-        prepared = threaded_map(lambda job: (job, job.picture(self.size_for(job))), jobs)
+        prepared = threaded_map(lambda job: (self.call_for(job), job.seed), jobs)
         return memory.run(self.model, lambda batch: [self.edit_one(*one) for one in batch], prepared, size=1)
 
     def size_for(self, job: Job) -> Size:
-        if self.model.architecture not in _MEGAPIXEL:
+        if not _MEGAPIXEL.match(self.model.architecture):
             return job.size
-        scale = CANVAS / np.sqrt(job.window.area)
-        return Size(*(max(1, round(side * scale / 32)) * 32 for side in job.window.size))
+        return scaled_to_area(job.window.size, self.options.get("max_area", CANVAS**2))
 
-    def edit_one(self, job: Job, picture: Pixels) -> Pixels | Stop:
-        size = {"height": picture.shape[0], "width": picture.shape[1]} if "height" in self.parameters else {}
+    def call_for(self, job: Job) -> dict[str, Any]:
+        size = self.size_for(job)
+        call = self.options | {
+            "image": Image.fromarray(job.picture(size)),
+            "prompt": job.description if self.kind.inpaints else job.prompt,
+            "output_type": "np",
+        }
+        if self.kind.takes_mask:
+            call["mask_image"] = Image.fromarray(job.mask(size)).convert("L")
+        if "height" in self.parameters:
+            call |= {"width": size.width, "height": size.height}
+        if "max_area" in self.parameters:  # Kontext scales its output to this area, whatever size is asked for
+            call["max_area"] = size.width * size.height
+        return call
+
+    def edit_one(self, call: dict[str, Any], seed: int) -> Pixels | Stop:
         # Noise drawn on the CPU is the same on every device.
-        noise = torch.Generator().manual_seed(job.seed)
-        call = {"image": Image.fromarray(picture), "prompt": job.prompt, "generator": noise, "output_type": "np"}
-        [image] = self.pipeline(**call, **size, **self.options).images
+        [image] = self.pipeline(**call, generator=torch.Generator().manual_seed(seed)).images
         return np.rint(image * 255).astype(np.uint8) if np.isfinite(image).all() else NAN_IN_EDIT

@@ -11,7 +11,7 @@ from torch.fx.experimental import _config as shape_config
 
 from crossworld.device import DEVICE, batch_size_of, memory
 from crossworld.gen.editors.base import Editor, Job
-from crossworld.gen.editors.diffusion import NAN_IN_EDIT, call_options, load_pipeline
+from crossworld.gen.editors.diffusion import NAN_IN_EDIT, call_options, load_pipeline, parameters_of
 from crossworld.images import Pixels
 from crossworld.models import Model
 from crossworld.parallel import threaded_map
@@ -104,8 +104,8 @@ class _Ready:
 class KleinEditor(Editor):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
+        parameters_of(model)  # refuses a mistyped option before the weights load
         self.pipeline = memory.hold(model, lambda _: tune(load_pipeline(model), model))
-        call_options(self.pipeline, model)
 
     def edit(self, jobs: Sequence[Job]) -> Iterator[Pixels | Stop]:
         # With guidance, the pipeline makes one negative prompt for the whole batch.
