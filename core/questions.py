@@ -9,9 +9,13 @@ NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "white", "gray", "black")
 _OTHER_COLOUR_NAMES = {"grey": "gray", "violet": "purple"}
 _PLACE = r"left|right|above|below|behind|in front|under|beside|next to|on top"
+_COUNTING = (
+    r"\bhow many\b|\b(number|amount|count) of (\w+ ){0,2}(\w*[^s\W]s|people|men|women|children|sheep|fish)\b|^count\b"
+)
+_READING = r"^(what|which)\b.*\b(numbers?|digits?|words?|letters?|text|written|printed|says?|spells?)\b"
 
 _CATEGORY_CUES = (
-    (Category.COUNT, r"\bhow many\b|\bnumber of\b"),
+    (Category.COUNT, _COUNTING),
     (Category.COLOR, r"\bcolou?r(s|ed)?\b"),
     (Category.SHAPE, r"\bshaped?\b"),
     (Category.SPATIAL, rf"^where\b|\b(which|what) (side|direction|way)\b|^(is|are) the .*\b({_PLACE})\b"),
@@ -30,10 +34,22 @@ def count_named(text: str) -> int | None:
     return NUMBER_WORDS.index(word) if word in NUMBER_WORDS else int(word) if re.fullmatch("[0-9]{1,4}", word) else None
 
 
+def asks_to_count(question: str) -> bool:
+    return bool(re.search(_COUNTING, normalise(question)))
+
+
+def asks_to_read(question: str) -> bool:
+    """Whether the answer is written in the picture, as the number on a bus is."""
+    text = normalise(question)
+    return bool(re.search(_READING, text)) and not re.search(rf"{_COUNTING}|\b(colou?rs?|shapes?|side)\b", text)
+
+
 def category_of(question: str, answers: tuple[str, str]) -> Category:
     """For an edit that came with no plan."""
     if all(colour_named(answer) for answer in answers):
         return Category.COLOR
-    text = normalise(question)
-    fallback = Category.COLOR if any(map(colour_named, text.split())) and "yes" in answers else Category.KNOWLEDGE
+    text, is_yes_no = normalise(question), "yes" in map(normalise, answers)
+    fallback = Category.COLOR if is_yes_no and any(map(colour_named, text.split())) else Category.KNOWLEDGE
+    if asks_to_read(question):
+        return Category.KNOWLEDGE
     return next((category for category, cue in _CATEGORY_CUES if re.search(cue, text)), fallback)

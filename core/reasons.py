@@ -18,7 +18,10 @@ class Reason(StrEnum):
     BAD_ROW = "bad_row", "the source row cannot be used"
     BAD_IMAGE = "bad_image", "an image is missing or cannot be decoded"
     MODEL_ERROR = "model_error", "a model gave no usable reply; the next run tries again"
-    UNSUITABLE = "unsuitable", "the row has no image or several, too many options, or is a rotated copy"
+    UNSUITABLE = (
+        "unsuitable",
+        "the row has no image or several, too many options, two like answers, or is a rotated copy",
+    )
     DUPLICATE = "duplicate", "an earlier item has the same photo, question, options and supplied edit"
     LEAKED_QUESTION = "leaked_question", "the question occurs in a protected set"
     LEAKED_PHOTO = "leaked_photo", "the photo occurs in a protected set"
@@ -31,9 +34,10 @@ class Reason(StrEnum):
     EDITOR_DECLINED = "editor_declined", "the editor cannot make this edit well"
     BLANK_EDIT = "blank_edit", "the editor returned a blank image"
     NOTHING_CHANGED = "nothing_changed", "the edit changed nothing"
+    WRONG_PLACE = "wrong_place", "the editor changed another place than the planned one"
     TOO_MUCH_CHANGED = "too_much_changed", "the edit changed more than the evidence"
     CUT_OFF = "cut_off", "the edit runs off the window that the editor was given"
-    SMEARED = "smeared", "the edit wiped the region smooth"
+    SMEARED = "smeared", "the edit wiped the region smooth, or filled it with one flat colour"
     HALF_DONE = "half_done", "the old evidence shows through the edit, or part of it is left"
     STAMPED = "stamped", "a corner stamp lies inside the edited region"
     NO_FLIP = "no_flip", "the edit failed: a verifier still gives world A's answer"

@@ -84,11 +84,12 @@ class Plan(Record):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_one_region(cls, fields: Any) -> Any:
-        """Ledgers of version 0.2.0 have `region` alone."""
-        if isinstance(fields, dict) and fields.get("region") and "regions" not in fields:
-            return fields | {"regions": [fields["region"]]}
-        return fields
+    def _from_version_0_2(cls, fields: Any) -> Any:
+        """Its plans have one `region` and no kind, and its gates took every colour question for a recolouring."""
+        if not isinstance(fields, dict) or "regions" in fields or "kind" in fields:
+            return fields
+        kind = EditKind.RECOLOUR if fields.get("category") == Category.COLOR else None
+        return fields | {"kind": kind, "regions": [fields["region"]] if fields.get("region") else []}
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -101,19 +102,27 @@ class Change(Record):
     """What compose measured. Shares are of the photo's area."""
 
     region: Box  # the JPEG blocks of the canvas in which the worlds differ
-    changed: float  # pasted into world A
+    changed: float  # what the edit plainly changed
+    pasted: float = 0  # that, with the margin out to the seam
     stray: float  # changed by the editor elsewhere, and left out
-    overreach: float  # the share of what was pasted that lies well outside the planned region
-    detail: float  # the patch's fine detail, against the plainer of what it replaced and what is around it
-    own_detail: float = 1  # and against what it replaced alone
-    see_through: float = 0  # the share of the old edges that show through the patch
+    overreach: float  # the share of the change that lies well outside the planned regions
+    misplaced: bool = False  # nothing changed in the planned regions, and what changed elsewhere was pasted
+    seam: float = 0  # how far the two pictures disagree along the seam; under 1 it cannot be seen
+    detail: float = 1  # the change's fine detail, against that of like colours around it
+    own_detail: float = 1  # and against that of what it replaced
+    crisp_outline: float = 0  # the share of its border that is a sharp edge
+    flat: float = 0  # the share of it that is one even colour
+    see_through: float = 0  # the share of the old edges that show through it
+    outline_left: float = 0  # the share of the old thing's outline that still shows
     left_over: float = 0  # the adjoining area that keeps the old colour, against the area that changed
-    cut_off: bool  # the change runs into an edge of the window, so part of it is missing
-    stamped: bool  # a corner stamp lies inside the change, so it could not be left out
-    shift: float  # pixels
-    zoom: float
-    tint: float  # CIELAB distance
-    softening: float  # the blur, in pixels, that brought the patch to the photo's sharpness
+    cut_off: bool = False  # the change runs into an edge of the window, so part of it is missing
+    stamped: bool = False  # a corner stamp lies inside the change, so it could not be left out
+    stamp_left_out: bool = False
+    zoomed_out: bool = False  # the editor shrank the photo and made up new surroundings
+    shift: float = 0  # pixels
+    zoom: float = 1
+    tint: float = 0  # CIELAB distance
+    softening: float = 0  # the blur, in pixels, that brought the patch to the photo's sharpness
 
 
 class Belief(Record):

@@ -84,6 +84,9 @@ class Checks(Section):
     max_stray: Share = 0.1
     max_overreach: Share = 0.35
     min_detail: Share = 0.5
+    max_flat: Share = 0.4
+    max_seam: float = Field(2.5, gt=0)
+    max_outline_left: Share = 0.22
     max_see_through: Share = 0.4
     max_left_over: float = Field(0.3, ge=0)
     max_text_odds: float = Field(10, gt=1)

@@ -1,8 +1,10 @@
 """A closer look: on the edited region alone, no verifier may go back to the old answer.
 
 It can only refuse. A crop hides the scene, so it cannot show that the edit hit the thing that was asked about.
+Nor can it show a count, but it does show whether a thing that was added is one of those that are counted.
 """
 
+import re
 from collections.abc import Sequence
 
 from crossworld import images
@@ -13,8 +15,9 @@ from crossworld.filters.flip import question_of
 from crossworld.geometry import Box, placement
 from crossworld.parallel import threaded_map
 from crossworld.reasons import Reason, Stop
-from crossworld.records import Case, Category
+from crossworld.records import Belief, Case, Category, EditKind
 from crossworld.store import Blob
+from crossworld.vlm import YES_NO, Question
 
 _LOCAL = Category.COLOR, Category.SHAPE, Category.PRESENCE  # the others need the whole scene
 _MIN_SIDE, _CONTEXT = 384, 1.3
@@ -33,7 +36,7 @@ def holds_up_close(cases: Sequence[Case], context: Context) -> list[Verdict]:
     crops = context.remember("crops", Blob, work, lambda one: one, lambda new: threaded_map(enlarge, new), label="crop")
     for (case, _), crop in zip(work, crops, strict=True):
         case.attempt.crop = str(crop)
-    asked = [(case, [case.attempt.crop], {"closer": question_of(case)}) for case, _ in work]
+    asked = [(case, [case.attempt.crop], {"closer": _question(case)}) for case, _ in work]
     verdicts: dict[int, Stop] = {}
     for verifier in context.verifiers:
         asked = [one for one in asked if one[0].number not in verdicts]
@@ -42,14 +45,32 @@ def holds_up_close(cases: Sequence[Case], context: Context) -> list[Verdict]:
                 verdicts[case.number] = beliefs
                 continue
             case.attempt.scores[verifier.name] |= beliefs
-            if beliefs["closer"].odds(case.plan.target, case.task.answer) < 1:
+            if not _holds(case, beliefs["closer"], context.settings.checks.margin):
                 detail = f"up close, {says(verifier.name, beliefs['closer'])}"
                 verdicts[case.number] = Stop(reason=Reason.STILL_TRUE, detail=detail)
     return [verdicts.get(case.number) for case in cases]
 
 
+def _question(case: Case) -> Question:
+    return _about_the_added_thing(case) or question_of(case)
+
+
+def _holds(case: Case, belief: Belief, margin: float) -> bool:
+    if _about_the_added_thing(case):
+        return belief.confirms("yes", margin)
+    return belief.odds(case.plan.target, case.task.answer) >= 1
+
+
+def _about_the_added_thing(case: Case) -> Question | None:
+    """Asked how many children sit on a seesaw, verifiers also count one on the grass. Asked whether any do, less so."""
+    found = re.fullmatch(r"how many (.+?) are (?!there\b)(.+)", case.task.bare_question or case.task.question, re.I)
+    if found and case.plan.kind is EditKind.ADD:
+        return Question(f"Are any {found[1]} {found[2]}", YES_NO)
+    return None
+
+
 def _crop(case: Case) -> Box | None:
-    if not (case.attempt.change and case.size and case.plan.category in _LOCAL):
+    if not (case.attempt.change and case.size and (case.plan.category in _LOCAL or _about_the_added_thing(case))):
         return None
     region, photo = case.attempt.change.region, placement(case.size)
     width, height = (min(max(_MIN_SIDE, round(_CONTEXT * max(region.size))), side) for side in photo.size)

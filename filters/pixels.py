@@ -1,4 +1,4 @@
-"""The pixel gates: something changed, and nothing else did."""
+"""The pixel gates: something changed, nothing else did, and the change is clean for its kind of edit."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,14 @@ from crossworld.context import Context
 from crossworld.filters import Verdict
 from crossworld.geometry import frame
 from crossworld.reasons import Reason, Stop
-from crossworld.records import Case, Category
+from crossworld.records import Case, Change, EditKind
 from crossworld.settings import Checks
+
+# Taking away or adding another elephant than planned still changes their count, so the verifiers decide those.
+_RIGHT_ANYWHERE = EditKind.ADD, EditKind.REMOVE
+_MAX_PASTED = 0.85
+_MAX_TINT = 18  # editors drift by up to 11
+_MIN_CRISP = 0.35
 
 
 def changes_only_the_evidence(cases: Sequence[Case], context: Context) -> list[Verdict]:
@@ -15,24 +21,84 @@ def changes_only_the_evidence(cases: Sequence[Case], context: Context) -> list[V
 
 
 def pixel_verdict(case: Case, checks: Checks) -> Verdict:
-    change, region = case.attempt.change, case.plan.region
+    change, plan = case.attempt.change, case.plan
     assert change and case.size
-    planned = region.area / frame(case.size).area if region else 0
+    planned = min(1, sum(region.area for region in plan.regions) / frame(case.size).area)
+    return (
+        _changed_something(change, plan.kind, planned, checks)
+        or _changed_nothing_else(change, plan.kind, planned, checks)
+        or _is_no_smear(change, plan.kind, checks)
+        or _is_finished(change, plan.kind, checks)
+        or _can_be_pasted(change, checks)
+    )
+
+
+def _changed_something(change: Change, kind: EditKind | None, planned: float, checks: Checks) -> Verdict:
+    # A digit is tiny, and so is all that a tiny box can hold.
+    least = checks.min_changed / 10 if kind is EditKind.TEXT else checks.min_changed
+    if planned:
+        least = min(least, planned / 10)
+    if change.stray <= checks.max_stray and (change.changed < least or not change.region.area):
+        aside = ", apart from a stamp in a corner" if change.stamp_left_out else ""
+        return Stop(reason=Reason.NOTHING_CHANGED, detail=f"{change.changed:.2%} of the photo changed{aside}")
+    return None
+
+
+def _changed_nothing_else(change: Change, kind: EditKind | None, planned: float, checks: Checks) -> Verdict:
     if change.stray > checks.max_stray:
-        return Stop(reason=Reason.TOO_MUCH_CHANGED, detail=f"{change.stray:.0%} of the photo changed elsewhere")
-    if change.changed < checks.min_changed or not change.region.area:
-        return Stop(reason=Reason.NOTHING_CHANGED, detail=f"{change.changed:.2%} of the photo changed")
-    if change.changed > max(checks.max_changed, 1.1 * planned):
-        return Stop(reason=Reason.TOO_MUCH_CHANGED, detail=f"{change.changed:.0%} of the photo changed")
-    if change.overreach > checks.max_overreach:
-        return Stop(reason=Reason.TOO_MUCH_CHANGED, detail=f"{change.overreach:.0%} of the change was not planned")
-    is_recolouring = case.plan.category is Category.COLOR  # the thing stays, and so must its texture
-    if (detail := change.own_detail if is_recolouring else change.detail) < checks.min_detail:
+        problem = f"{change.stray:.0%} of the photo changed elsewhere"
+    elif change.changed > max(checks.max_changed, 1.1 * planned):
+        problem = f"{change.changed:.0%} of the photo changed"
+    elif change.pasted > max(_MAX_PASTED, checks.max_changed, 1.1 * planned):
+        problem = f"the changes spread over {change.pasted:.0%} of the photo"
+    elif change.tint > _MAX_TINT:
+        problem = "the colours of the whole picture changed"
+    elif change.zoomed_out:
+        problem = "the editor zoomed out and made up new surroundings"
+    elif change.misplaced:
+        return None if kind in _RIGHT_ANYWHERE else Stop(reason=Reason.WRONG_PLACE)
+    elif change.overreach > checks.max_overreach:
+        problem = f"{change.overreach:.0%} of the change was not planned"
+    else:
+        return None
+    return Stop(reason=Reason.TOO_MUCH_CHANGED, detail=problem)
+
+
+def _is_no_smear(change: Change, kind: EditKind | None, checks: Checks) -> Verdict:
+    if kind in (EditKind.SCENE, EditKind.TEXT):  # fog is smooth, and a sign is flat
+        return None
+    if kind is EditKind.RECOLOUR:  # the thing stays, and so must its texture
+        detail = change.own_detail
+    elif kind is EditKind.REMOVE:  # the background must go on
+        detail = change.detail
+    elif change.crisp_outline >= _MIN_CRISP:  # a new thing may be as smooth as it likes, if it is in focus
+        detail = 1
+    elif change.pasted:
+        detail = max(change.detail, change.own_detail)
+    else:  # measured by version 0.2.0, whose `detail` covers both
+        detail = change.detail
+    if detail < checks.min_detail:
         return Stop(reason=Reason.SMEARED, detail=f"it has {detail:.0%} of the photo's detail")
-    if change.see_through > checks.max_see_through:
+    if change.flat > checks.max_flat and (kind is not EditKind.RECOLOUR or change.own_detail < 0.8):
+        return Stop(reason=Reason.SMEARED, detail=f"{change.flat:.0%} of it is one flat colour")
+    return None
+
+
+def _is_finished(change: Change, kind: EditKind | None, checks: Checks) -> Verdict:
+    if kind is not EditKind.SCENE and change.see_through > checks.max_see_through:
         return Stop(reason=Reason.HALF_DONE, detail=f"{change.see_through:.0%} of the old edges show through")
-    if change.left_over > checks.max_left_over and is_recolouring:
+    if kind is EditKind.REMOVE and change.outline_left > checks.max_outline_left:
+        return Stop(reason=Reason.HALF_DONE, detail=f"{change.outline_left:.0%} of the old outline still shows")
+    if kind is EditKind.RECOLOUR and change.left_over > checks.max_left_over:
         return Stop(reason=Reason.HALF_DONE, detail="part of the thing keeps its old colour")
+    return None
+
+
+def _can_be_pasted(change: Change, checks: Checks) -> Verdict:
     if change.cut_off:
         return Stop(reason=Reason.CUT_OFF)
-    return Stop(reason=Reason.STAMPED) if change.stamped else None
+    if change.stamped:
+        return Stop(reason=Reason.STAMPED)
+    if change.seam > checks.max_seam:
+        return Stop(reason=Reason.TOO_MUCH_CHANGED, detail="all around the edit differs too much for a clean seam")
+    return None

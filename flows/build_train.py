@@ -16,6 +16,7 @@ from crossworld.flows.preflight import prepare
 from crossworld.flows.publish import check_split_is_kept, release
 from crossworld.flows.shards import Workers
 from crossworld.flows.steps import compose, dedupe, edit, plan, screen, verify
+from crossworld.flows.upgrade import inherit
 from crossworld.run import Run
 from crossworld.settings import Settings
 
@@ -33,5 +34,6 @@ def build_train(settings: Settings, workers: Workers = Workers()) -> Funnel:  # 
     with run.claim(), collecting_rarely():
         check_split_is_kept(history := History(run), settings)
         context = prepare(settings, run, read.to_edit, workers)
+        inherit(run, context)
         read.in_shards(work_through, history, workers.count)
         return release(read, history, run, context)

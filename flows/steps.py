@@ -12,6 +12,7 @@ from crossworld.filters.flip import flips, knows_world_a
 from crossworld.filters.leakage import is_apart_from_test, question_is_new, world_a_is_new, world_b_is_new
 from crossworld.filters.pixels import changes_only_the_evidence
 from crossworld.flows.pruning import recall
+from crossworld.flows.upgrade import restore_attempt, restore_options
 from crossworld.gen import worlds
 from crossworld.gen.planners import choose_options, plan_edits, planner_can_try
 from crossworld.reasons import Reason, Stop
@@ -23,7 +24,8 @@ AFTER_THE_FLIP = holds_up_close, is_faithful, adds_no_text
 
 def screen(cases: Sequence[Case], context: Context) -> None:
     """Cheapest first. A supplied edit has been paid for already, so its world A is judged along with world B."""
-    sift(cases, context, worlds.lay_world_a, question_is_new, world_a_is_new, is_apart_from_test, choose_options)
+    sift(cases, context, worlds.lay_world_a, question_is_new, world_a_is_new, is_apart_from_test, restore_options)
+    sift([case for case in _open(cases) if not case.options], context, choose_options)
     recall(_open(cases), context)
     sift([case for case in _open(cases) if not case.supplied], context, planner_can_try, knows_world_a)
 
@@ -33,15 +35,16 @@ def plan(cases: Sequence[Case], context: Context) -> None:
         number = len(case.attempts) + 1
         seed = files.seed_of(context.settings.seed, case.photo, case.task.question, number)
         case.attempts.append(Attempt(number=number, seed=seed))
-    sift(_open(cases), context, plan_edits)
+    going = sift(_open(cases), context, restore_attempt)
+    sift([case for case in going if not case.attempt.plan], context, plan_edits)
 
 
 def edit(cases: Sequence[Case], context: Context) -> None:
-    sift([case for case in _open(cases) if not case.supplied], context, worlds.run_editor)
+    sift([case for case in _open(cases) if not (case.supplied or case.attempt.edit)], context, worlds.run_editor)
 
 
 def compose(cases: Sequence[Case], context: Context) -> None:
-    sift(_open(cases), context, worlds.compose_world_b)
+    sift([case for case in _open(cases) if not case.attempt.world_b], context, worlds.compose_world_b)
 
 
 def verify(cases: Sequence[Case], context: Context) -> None:
@@ -72,9 +75,17 @@ def sift(cases: Sequence[Case], context: Context, *filters: Filter) -> list[Case
 def _record(case: Case, stop: Stop, attempts: int) -> None:
     """A stop ends the attempt, and ends the item too unless another attempt could do better."""
     if case.attempts:
-        case.attempt.stop = stop
+        stop = case.attempt.stop = _with_root_cause(case.attempt, stop)
     is_final = case.supplied or case.verified or stop.reason.is_error or stop.reason is Reason.PLANNER_DECLINED
     if stop.reason is Reason.PLANNER_DECLINED and len(case.attempts) > 1:
         case.stop = case.attempts[-2].stop  # what went wrong says more than the planner's giving up
     elif is_final or len(case.attempts) in (0, attempts):
         case.stop = stop
+
+
+def _with_root_cause(attempt: Attempt, stop: Stop) -> Stop:
+    """An edit in the wrong place got its chance. That it failed there matters less to the planner than where it was."""
+    is_about_the_edit = not stop.reason.is_error and stop.reason not in (Reason.WRONG_PLACE, Reason.LEAKED_EDIT)
+    if attempt.change and attempt.change.misplaced and is_about_the_edit:
+        return Stop(reason=Reason.WRONG_PLACE, detail=f"{stop.reason}: {stop.detail or stop.reason.meaning}")
+    return stop

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossworld.geometry import Box, Size
-from crossworld.images import Floats, Mask
+from crossworld.images import Floats, Mask, size_of
 
 
 def _disc(radius: int) -> NDArray[np.uint8]:
@@ -16,7 +16,7 @@ def _disc(radius: int) -> NDArray[np.uint8]:
 
 def grow(mask: Mask, radius: int) -> Mask:
     if radius > 8:  # a distance map costs the same at any radius
-        return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3) <= radius
+        return distance_from(mask) <= radius
     return cv2.dilate(mask.view(np.uint8), _disc(radius)).view(bool)
 
 
@@ -30,6 +30,27 @@ def close(mask: Mask, radius: int) -> Mask:
 
 def blur(values: NDArray[np.generic], sigma: float) -> Floats:
     return cv2.GaussianBlur(values.astype(np.float32, copy=False), (0, 0), sigma)
+
+
+def wide_blur(values: NDArray[np.generic], sigma: float) -> Floats:
+    """Nearly `blur`, at a cost that does not grow with `sigma`."""
+    size, factor = size_of(values), max(1, sigma / 3)
+    small = Size(*(max(1, round(side / factor)) for side in size))
+    shrunk = cv2.resize(values.astype(np.float32, copy=False), small, interpolation=cv2.INTER_AREA)
+    return cv2.resize(blur(shrunk, sigma / factor), size)
+
+
+def distance_from(mask: Mask) -> Floats:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+
+
+def gradients(values: Floats) -> tuple[Floats, Floats]:
+    """The change from one pixel to the next, along x and along y."""
+    return cv2.Sobel(values, -1, 1, 0, scale=1 / 8), cv2.Sobel(values, -1, 0, 1, scale=1 / 8)
+
+
+def steepness(colours: Floats) -> Floats:
+    return np.hypot(*map(length, gradients(colours)))
 
 
 def ramp(values: Floats, low: float, high: float) -> Floats:
@@ -75,3 +96,24 @@ def pieces(mask: Mask, min_area: float = 1) -> Iterator[Mask]:
     count, labels = label(mask)
     areas = np.bincount(labels[mask], minlength=count)
     return (labels == piece for piece in np.argsort(-areas, kind="stable") if areas[piece] >= max(min_area, 1))
+
+
+def filled(mask: Mask) -> Mask:
+    """With every hole filled."""
+    return _drawn(_outlines(mask), mask)
+
+
+def hulls(mask: Mask) -> Mask:
+    """Each connected piece filled out to its convex hull."""
+    return _drawn(map(cv2.convexHull, _outlines(mask)), mask)
+
+
+def _outlines(mask: Mask) -> Iterable[NDArray[np.int32]]:
+    return cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+
+
+def _drawn(outlines: Iterable[NDArray[np.int32]], like: Mask) -> Mask:
+    picture = np.zeros(like.shape, np.uint8)
+    for outline in outlines:  # one by one, or those that overlap would cancel out
+        cv2.fillPoly(picture, [outline], 1)
+    return picture.view(bool)

@@ -11,13 +11,14 @@ from PIL import Image, ImageDraw, ImageFont
 
 from crossworld import images
 from crossworld.gen import masks
-from crossworld.gen.compose.region import changes, difference, the_edit
+from crossworld.gen.compose.difference import Comparison
+from crossworld.gen.compose.region import the_edit
 from crossworld.geometry import Box, Size, fit, frame
 from crossworld.images import Mask, Pixels, size_of
 from crossworld.records import Category
 from crossworld.text import normalise
 
-VERSION = 1  # part of the store's keys: raise it when a negative would look otherwise
+VERSION = 2  # part of the store's keys: raise it when a negative would look otherwise
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,8 @@ class GoodEdit:
 
     @cached_property
     def evidence(self) -> Mask:
-        before, after = images.to_lab(self.before), images.to_lab(self.after)
-        found = difference(before, after, np.ones(before.shape[:2], bool))
-        changed = the_edit(changes(found), found, None)
+        seen = Comparison.of(self.before, self.after, covered=np.ones(self.before.shape[:2], bool))
+        changed = masks.close(the_edit(seen, planned=None).evidence, 5)
         return changed if changed.any() else ~changed
 
     @property

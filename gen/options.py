@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from crossworld import files
 from crossworld.answers import looks_like_markup
 from crossworld.gen.colours import alike
-from crossworld.questions import COLOURS, NUMBER_WORDS, colour_named, count_named
+from crossworld.questions import COLOURS, NUMBER_WORDS, asks_to_count, asks_to_read, colour_named, count_named
 from crossworld.reasons import Reason, Stop
 from crossworld.records import LETTERS, Item
 from crossworld.text import normalise
@@ -36,6 +36,25 @@ def _refers_by_place(option: str) -> bool:
     return bool(re.fullmatch(_BY_LETTER, option) or re.search("|".join(_BY_RANK), normalise(option)))
 
 
+def mean_the_same(one: str, other: str) -> bool:
+    """Whether two answers differ only in spelling, as "2" and "two" or "purple" and "violet" do."""
+    return _meaning(one) == _meaning(other)
+
+
+def _meaning(answer: str) -> object:
+    text = answer.strip().rstrip(".!").casefold()
+    count = None if text.startswith("0") and len(text) > 1 else count_named(text)  # 007 is read, not counted
+    return count if count is not None else colour_named(text) or text
+
+
+def _is_count(item: Item, answer: str) -> bool:
+    """A number that is read off a bus or a sign has no neighbours that one more or one fewer thing would give."""
+    count, question = count_named(answer), item.bare_question or item.question
+    if count is None:
+        return False
+    return asks_to_count(question) or (count < len(NUMBER_WORDS) and not asks_to_read(question))
+
+
 def by_rule(item: Item, chance: random.Random) -> list[str] | None:
     """The item's own options, or those that its kind of answer suggests."""
     if item.choices:
@@ -43,7 +62,7 @@ def by_rule(item: Item, chance: random.Random) -> list[str] | None:
     given = [item.answer, *filter(None, [item.edited_answer])]
     if {normalise(answer) for answer in given} <= {"yes", "no"}:
         return _joined(given, [_styled(word, item.answer) for word in ("yes", "no")])
-    if all(count_named(answer) is not None for answer in given):
+    if all(_is_count(item, answer) for answer in given):
         return _joined(given, _counts(item.answer, chance))
     named = [colour_named(answer) for answer in given]
     # "Orange" may be a fruit.
@@ -86,20 +105,22 @@ def _order_problem(options: Sequence[str], free: list[str], pinned: list[str]) -
 
 
 def _counts(answer: str, chance: random.Random) -> list[str]:
-    """A run of neighbours in which the answer may stand anywhere, so that its rank does not give it away."""
+    """A run of neighbours on both sides of the answer, so that an edit may add a thing or take one away."""
     count = count_named(answer) or 0
-    first = chance.randint(max(0, count - _WANTED + 1), count)
+    first = chance.randint(max(0, count - _WANTED + 2), max(0, count - 1))
     run = sorted(range(first, first + _WANTED), key=lambda number: abs(number - count))
     in_words = not answer.isdecimal() and max(run) < len(NUMBER_WORDS)
     return [_styled(NUMBER_WORDS[n], answer) if in_words else str(n) for n in run if n != count]
 
 
 def _joined(given: Sequence[str], made: Sequence[str]) -> list[str]:
-    distinct: dict[object, str] = {}
-    for option in (*given, *made):
-        count = count_named(option)
-        distinct.setdefault(count if count is not None else colour_named(option) or normalise(option), option)
-    return [option for option in distinct.values() if option][:_WANTED]
+    options = list(given)
+    for option in made:
+        if option and not any(
+            mean_the_same(option, other) or normalise(option) == normalise(other) for other in options
+        ):
+            options.append(option)
+    return options[:_WANTED]
 
 
 def _styled(option: str, answer: str) -> str:

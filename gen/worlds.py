@@ -11,7 +11,7 @@ from crossworld.errors import ImageError
 from crossworld.gen import compose
 from crossworld.gen.editors import kind_of
 from crossworld.gen.editors.base import Job
-from crossworld.gen.editors.windows import window_around
+from crossworld.gen.editors.windows import window_for
 from crossworld.geometry import CANVAS, Size, frame
 from crossworld.parallel import threaded_map
 from crossworld.reasons import Reason, Stop
@@ -48,26 +48,29 @@ def lay_world_a(cases: Sequence[Case], context: Context) -> list[Stop | None]:
 
 
 def run_editor(cases: Sequence[Case], context: Context) -> list[Stop | None]:
-    model, attempts = context.editor, context.settings.attempts
+    model = context.editor
     assert model, "a run has an editor whenever an item has no edit of its own"
     kind = kind_of(model)
 
     def job_for(case: Case) -> Job:
-        assert case.size and case.plan.region
-        is_whole = case.attempt.number == attempts > 1 or not (kind.windowed and context.settings.windows)
-        window = frame(case.size) if is_whole else window_around(case.plan.region, case.size)
+        assert case.size
+        window = window_for(case, context.settings) if kind.windowed else frame(case.size)
         case.attempt.window = window
         return Job(case.task.image, window, case.plan, case.attempt.seed)
 
     def keep(edited: images.Pixels | Stop) -> Blob | Stop:
         return edited if isinstance(edited, Stop) else context.store.put(images.to_png(edited), ".png")
 
+    def key(job: Job) -> object:
+        aim = job.window, job.size, job.prompt, job.plan.regions, job.plan.description, job.plan.recolouring
+        return kind.version, model.identity, photos[job.photo], aim, job.seed
+
     photos = {case.task.image: case.photo for case in cases}
     results = context.remember(
         "edits",
         Blob,
         [(case, job_for(case)) for case in cases],
-        key=lambda j: (kind.version, model.identity, photos[j.photo], j.window, j.prompt, j.plan.recolouring, j.seed),
+        key=key,
         compute=lambda missing: threaded_map(keep, kind.open(model).edit(missing)),
         order=lambda job: job.size,
         label=f"edit: {model.name}",
@@ -89,12 +92,16 @@ def compose_world_b(cases: Sequence[Case], context: Context) -> list[Stop | None
             return Stop(reason=Reason.BAD_IMAGE, detail=f"{case.origin}: {error}")
         if cv2.meanStdDev(edit)[1].max() < 1:
             return Stop(reason=Reason.BLANK_EDIT)
-        composed = compose.compose(photo, edit, case.attempt.window, case.plan.region, may_stamp(case))
+        plan = case.plan
+        if plan.recolouring:
+            composed = compose.compose_retouched(photo, edit, plan.regions)
+        else:
+            composed = compose.compose(photo, edit, case.attempt.window, plan.regions, plan.kind, may_stamp(case))
         return context.store.put(images.to_jpeg(composed.canvas), ".jpg"), composed.change
 
     def key(case: Case) -> object:
-        inputs = case.photo, case.supplied or case.attempt.edit, case.attempt.window, case.plan.region
-        return _CANVAS_VERSION, compose.VERSION, inputs, may_stamp(case)
+        inputs = case.photo, case.supplied or case.attempt.edit, case.attempt.window, case.plan.regions
+        return _CANVAS_VERSION, compose.VERSION, inputs, case.plan.kind, may_stamp(case)
 
     work = [(case, case) for case in cases]
     results = context.remember(

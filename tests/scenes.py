@@ -24,6 +24,12 @@ def with_disc(pixels, colour):
     return np.where(disc[..., None], RGB[colour] - weave, pixels).astype(np.uint8)
 
 
+def repainted(pixels, colour):
+    """What an editor makes of a scene, or of any crop of one: the red disc in another colour, with its weave."""
+    redness = (pixels[..., :1] - pixels[..., 1:2].astype(float)) / (RGB["red"][0] - RGB["red"][1])
+    return (pixels + redness.clip(0, 1) * np.subtract(RGB[colour], RGB["red"])).clip(0, 255).astype(np.uint8)
+
+
 def scene(seed, colour="red", size=SIZE):
     return with_disc(ground(seed, size), colour)
 

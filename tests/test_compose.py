@@ -78,7 +78,7 @@ def test_a_new_shadow_outside_the_planned_box_is_kept_and_a_far_change_is_not():
     shadow, far = Box(420, 160, 520, 195), Box(30, 150, 80, 200)
     wanted = with_patch(with_patch(PHOTO), far)
     wanted[shadow.slices] = wanted[shadow.slices] * 0.8
-    composed = compose(PHOTO, through_an_editor(wanted), planned=SPOT, may_stamp=False)
+    composed = compose(PHOTO, through_an_editor(wanted), regions=[SPOT], may_stamp=False)
     assert error_in(shadow.grow(-3), composed.canvas, wanted) < 4 < error_in(shadow.grow(-3), composed.canvas, PHOTO)
     assert error_in(far, composed.canvas, PHOTO) == 0 and composed.change.stray > 0.005
 
@@ -125,11 +125,11 @@ def test_a_patch_is_no_sharper_than_a_soft_photo():
 
 def test_a_window_is_pasted_in_its_place_and_a_change_that_runs_off_it_is_reported():
     window, wanted = Box(300, 0, 600, 300), with_patch(PHOTO)
-    whole = compose(PHOTO, through_an_editor(wanted[window.slices], (2, 1)), window, SPOT, may_stamp=False)
+    whole = compose(PHOTO, through_an_editor(wanted[window.slices], (2, 1)), window, [SPOT], may_stamp=False)
     assert error_in(SPOT.grow(-4), whole.canvas, wanted) < 4 and not whole.change.cut_off
     for box, is_cut in ((Box(250, 60, 400, 160), True), (Box(480, 0, 600, 120), False)):
         edit = through_an_editor(with_patch(PHOTO, box)[window.slices], (3, 2))
-        assert compose(PHOTO, edit, window, box, may_stamp=False).change.cut_off == is_cut
+        assert compose(PHOTO, edit, window, [box], may_stamp=False).change.cut_off == is_cut
 
 
 def test_a_smear_has_little_detail_left_and_a_real_removal_has():

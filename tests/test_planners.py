@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from crossworld.gen.planners.colour_questions import subject_of
 from crossworld.gen.planners.colour_rules import plan_recolouring
 from crossworld.gen.planners.locating import Detection
+from crossworld.gen.planners.prompts import View, plan_prompt
 from crossworld.gen.planners.vlm import parse_plan
 from crossworld.geometry import Box
+from crossworld.models import Model
 from crossworld.reasons import Stop
 from crossworld.records import Attempt, Case, Item, Plan
 
@@ -21,11 +23,16 @@ def case(question="What color is it?", answer="red", options=("red", "none of th
     return Case(id="1", number=1, origin="", item=item, options=options, size=(640, 320), attempts=[first])
 
 
+def parsed(reply, asked=None, view=View.CROP):
+    planner = Model(setting="planner", settings={"model": "x"}, name="x", revision="", architecture="x")
+    return parse_plan(reply, asked or case(), planner, view)
+
+
 GOOD = {"target": "A", "edit": "Paint it blue", "bbox_2d": [250, 250, 500, 500], "category": "color"}
 
 
 def test_a_plans_box_is_taken_from_the_padded_canvas_to_the_photo():
-    plan = parse_plan(f"Here you are:\n```json\n{json.dumps(GOOD)}\n``` {{done}}", case())
+    plan = parsed(f"Here you are:\n```json\n{json.dumps(GOOD)}\n``` {{done}}")
     assert (plan.target, plan.region) == ("blue", Box(160, 0, 320, 160))
 
 
@@ -43,7 +50,7 @@ def test_a_plans_box_is_taken_from_the_padded_canvas_to_the_photo():
     ],
 )
 def test_a_plan_that_cannot_be_carried_out_is_invalid(change):
-    assert parse_plan(json.dumps(GOOD | change), case()).reason == "invalid_plan"
+    assert parsed(json.dumps(GOOD | change)).reason == "invalid_plan"
 
 
 JSON = st.recursive(st.none() | st.floats() | st.text(), lambda inner: st.lists(inner, max_size=4), max_leaves=5)
@@ -51,7 +58,7 @@ JSON = st.recursive(st.none() | st.floats() | st.text(), lambda inner: st.lists(
 
 @given(st.text() | st.dictionaries(st.sampled_from([*GOOD, "decline"]), JSON).map(lambda d: json.dumps(GOOD | d)))
 def test_no_reply_crashes_the_planner(reply):
-    assert isinstance(parse_plan(reply, case()), Plan | Stop)
+    assert isinstance(parsed(reply), Plan | Stop)
 
 
 @pytest.mark.parametrize(

@@ -116,6 +116,6 @@ def _reviewed(run: Run, context: Context) -> Iterator[Sample]:
         if (shown := case.shown) and (verdict := reviews.verdict(case.pair_key)):
             case.world_a = as_world(theirs.path(case.world_a), context.store)
             world_b = as_world(theirs.path(shown.world_b), context.store)
-            case.attempts = [shown.model_copy(update={"world_b": world_b, "scores": {}, "stop": None})]
+            case.attempts = [shown.model_copy(update={"world_b": world_b, "edit": None, "scores": {}, "stop": None})]
             case.scores, case.stop, case.split, case.verified, case.supplied = {}, None, None, False, world_b
             yield Sample(case, _OUTCOMES[verdict])

@@ -1,53 +1,63 @@
-"""Finding, from the pixels, what an edit changed."""
+"""Choosing, among all that an editor changed, what belongs to the edit."""
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from crossworld.gen import masks
-from crossworld.images import Floats, Mask
+from crossworld.gen.compose.difference import Comparison
+from crossworld.images import Mask, bounding_box
 
-WORK_SIDE = 512  # the longest side at which changes are looked for; sizes below are in its pixels
-_FAINT, _PLAIN = 2.5, 10.0  # CIELAB distances: as faint as a shadow's edge, and beyond any codec's noise
-_MAX_NOISE = 3.0
-_MIN_SEED = 12
+_JOIN = 6  # changes this near each other are parts of one thing
 _REACH = 20  # how far a shadow or a loose part may lie from the change it belongs to
+_MINOR = 0.1  # of the largest change: with no plan, a smaller one that stands apart is the editor's whim
 
 
 @dataclass(frozen=True)
-class Difference:
-    faint: Mask  # counts only where it joins a plain change
-    plain: Mask
-
-    def without(self, mask: Mask) -> "Difference":
-        return Difference(self.faint & ~mask, self.plain & ~mask)
+class Region:
+    evidence: Mask  # what the edit plainly changed
+    whole: Mask  # that, filled out to whole things with their shadows; all of it is pasted
+    misplaced: bool = False  # nothing changed where it was planned, and this is what changed instead
 
 
-def difference(before: Floats, after: Floats, covered: Mask) -> Difference:
-    """Between two CIELAB pictures, allowing for the noise that a VAE or a JPEG leaves everywhere."""
-    before, after = masks.blur(before, 1), masks.blur(after, 1)
-    # Resampling moves values most where they are steepest, in both pictures.
-    steepness = np.minimum(*(cv2.morphologyEx(lab, cv2.MORPH_GRADIENT, None) for lab in (before, after)))
-    distance = masks.length(np.maximum(cv2.absdiff(before, after) - 0.25 * steepness, 0)) * covered
-    smooth = masks.blur(distance, 2)
-    noise = float(np.quantile(smooth[::4, ::4], 0.35))
-    if noise > _MAX_NOISE:  # this is another picture
-        return Difference(faint=covered, plain=covered)
-    return Difference(faint=smooth > _FAINT + 2 * noise, plain=distance > _PLAIN + 3 * noise)
-
-
-def changes(found: Difference) -> Mask:
-    """Plain changes with the faint ones that join them, such as a new object with its shadow."""
-    seeds = found.plain & (masks.blur(found.plain, 2) * 8 * np.pi >= _MIN_SEED)
-    return masks.close(masks.touching(found.faint | found.plain, seeds), 5)
-
-
-def the_edit(changed: Mask, found: Difference, planned: Mask | None) -> Mask:
-    """The changes that make up the edit: those in the planned region, or with no plan the large ones."""
+def the_edit(seen: Comparison, planned: Mask | None, is_fine: bool = False) -> Region:
+    """The changes in the planned regions, or else the large ones. `is_fine` is for edits as slight as a new digit."""
+    changes = seen.solid | seen.plain if is_fine else seen.solid
+    largest = _largest(changes)
     if planned is None:
-        count, labels = masks.label(changed)
-        weights = np.bincount(labels[found.plain & changed], minlength=count)
-        planned = (weights >= 0.1 * weights.max())[labels]
-    main = masks.touching(changed, planned & found.plain)
-    return masks.touching(changed, masks.grow(main, _REACH)) if main.any() else main
+        return _filled_out(largest if largest.any() else _largest(seen.plain), changes, seen)
+    wanted = (seen.solid | seen.plain) & planned
+    if (changes & planned).sum() < 0.02 * min(planned.sum(), largest.sum()) and wanted.sum() < 0.1 * largest.sum():
+        elsewhere = _filled_out(largest, changes, seen)
+        return Region(elsewhere.evidence, elsewhere.whole, misplaced=True)
+    region = _filled_out(changes & planned if (changes & planned).any() else wanted, changes, seen)
+    # However slight a change is, inside the plan it may be the very one that was asked for.
+    slight = masks.hulls(masks.close(wanted | (seen.faint & planned), _JOIN))
+    return Region(region.evidence, region.whole | slight) if region.evidence.any() else region
+
+
+def _largest(changes: Mask) -> Mask:
+    count, labels = masks.label(masks.close(changes, _JOIN))
+    weights = np.bincount(labels[changes], minlength=count)
+    return (weights >= _MINOR * weights.max())[labels] & changes
+
+
+def _filled_out(start: Mask, changes: Mask, seen: Comparison) -> Region:
+    """Add loose parts, shadows and reflections, and the places where the new thing has the old one's colour."""
+    if not start.any():
+        return Region(start, start)
+    things = masks.close(changes | start, _JOIN)
+    main = masks.touching(things, start)
+    main |= masks.touching(things, masks.grow(main, _REACH) | _reflections(things, main))
+    fringe = masks.touching(seen.faint | seen.plain | main, main) & masks.grow(main, 2 * _REACH)
+    return Region(evidence=main & (changes | start | seen.plain), whole=masks.hulls(masks.close(fringe, _JOIN)))
+
+
+def _reflections(things: Mask, main: Mask) -> Mask:
+    """Changes straight under the edit, where water or a polished table mirrors it."""
+    below = masks.grow(np.logical_or.accumulate(main), _JOIN)
+    mirrored = np.zeros_like(main)
+    for piece in masks.pieces(masks.touching(things & ~main, below), min_area=0.02 * main.sum()):
+        if below[bounding_box(piece).slices].mean() > 0.8:
+            mirrored |= piece
+    return mirrored

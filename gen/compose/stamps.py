@@ -6,39 +6,44 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from crossworld.gen import masks
-from crossworld.gen.compose.region import Difference, changes
+from crossworld.gen.compose.difference import Comparison
 from crossworld.geometry import Box, Size, frame
-from crossworld.images import Floats, Mask, size_of
+from crossworld.images import Floats, Mask, bounding_box, size_of
 
 _ZONE = 0.26, 0.13  # the width and height of a corner, as shares of the longer side
-_MAX_AREA = 0.02
+_MAX_HEIGHT = 0.075  # of a stamp, likewise
 _ALIEN = 22  # CIELAB distance from every colour nearby
 _MIN_PIXELS = 25
 
 
-def find_stamps(edited: Floats, found: Difference) -> tuple[Mask, Mask]:
-    """Stamps that stand apart and can be left out, and stamps that lie on top of the edit itself."""
-    size = size_of(edited)
-    apart, inside = np.zeros_like(found.plain), np.zeros_like(found.plain)
-    changed, plain = changes(found), masks.close(found.plain, 2)
+def find_stamps(seen: Comparison, planned: Mask | None) -> tuple[Mask, Mask]:
+    """Stamps that stand apart and can be left out, and stamps that lie on top of the edit itself.
+
+    What changed inside a planned region is never left out, whatever it looks like.
+    """
+    size = size_of(seen.after)
+    apart, inside = np.zeros_like(seen.plain), np.zeros_like(seen.plain)
+    changed = seen.solid | seen.plain
+    joined = masks.close(changed, 2)
     for box in _corners(size):
         corner = masks.of_box(box, size)
-        reaching_in = masks.touching(changed, ~corner)
-        lone = changed & corner & ~reaching_in
-        if lone.sum() <= _MAX_AREA * lone.size:
-            apart |= lone
-        if not (reaching_in & corner).any():
+        if not (changed & corner).any():
             continue
-        edit = masks.grow(masks.touching(plain, ~corner), 2)
-        for piece in masks.pieces(masks.close(plain & reaching_in & corner & ~edit, 4), _MIN_PIXELS):
-            surround = masks.grow(piece, 9) & ~masks.grow(piece | edit, 5)
-            if (found.faint & surround).sum() < 0.25 * surround.sum():
-                apart |= masks.grow(piece, 4) & ~edit
-        for piece in masks.pieces(
-            masks.close(_alien(edited, box, reaching_in & corner & found.plain & ~apart), 4), _MIN_PIXELS
-        ):
+        edit = masks.touching(joined, ~corner if planned is None else ~corner | planned)
+        for piece in masks.pieces(masks.close(changed & corner & ~edit, 4)):
+            if bounding_box(piece).size.height <= _MAX_HEIGHT * max(size) and _adds_edges(seen, piece):
+                apart |= masks.grow(piece, 6) & ~masks.grow(edit, 2)
+        # A thing that lies wholly in the corner has its own colours too, so only a larger edit can bury a stamp.
+        suspects = masks.touching(joined, ~corner) & corner & changed
+        for piece in masks.pieces(masks.close(_alien(seen.after, box, suspects), 4), _MIN_PIXELS):
             inside |= piece
     return apart, inside
+
+
+def _adds_edges(seen: Comparison, piece: Mask) -> bool:
+    around = bounding_box(piece).slices
+    old, new = (masks.steepness(lab[around]).mean() for lab in (seen.before, seen.after))
+    return bool(new > 1.1 * old)
 
 
 def _corners(size: Size) -> Iterator[Box]:

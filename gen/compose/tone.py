@@ -1,5 +1,7 @@
 """Undoing an editor's colour drift, and comparing its patch's sharpness with the photo's."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -8,18 +10,33 @@ from crossworld.geometry import fit
 from crossworld.images import Floats, Mask, Pixels, size_of, to_lab
 
 _SAMPLE_SIDE = 96
-_MAX_MISFIT = 0.04
+_MAX_MISFIT = 0.07
 _SOFTENINGS = (0.4, 0.5, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0)
-_GRAIN = 0.05  # detail too faint to miss
 _SHARPNESS_SLACK = 1.05
 
 
-def match_colour(original: Pixels, edited: Pixels, settled: Mask) -> tuple[Pixels, float]:
-    """`edited` in the colours of `original`, and how far they had drifted. It learns from `settled` pixels only."""
+@dataclass(frozen=True)
+class Colours:
+    """A mapping from the editor's colours back to the photo's."""
+
+    weights: Floats | None = None  # for each channel, its square, and a constant; none if nothing is to change
+    tint: float = 0  # how far the colours had drifted
+
+    def apply(self, edited: Pixels) -> Pixels:
+        if self.weights is None:
+            return edited
+        values = edited.astype(np.float32)
+        linear = np.hstack([np.eye(3) + self.weights[:3].T, 255 * self.weights[6:].T])
+        squares = cv2.transform(values * values, self.weights[3:6].T / 255)
+        return cv2.add(cv2.transform(values, linear), squares, dtype=cv2.CV_8U)
+
+
+def fit_colours(original: Pixels, edited: Pixels, settled: Mask) -> Colours:
+    """Learn the editor's colour drift from the `settled` pixels."""
     size = fit(size_of(original), min(_SAMPLE_SIDE, max(size_of(original))))
     usable = cv2.resize(settled.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0.99
     if usable.mean() < 0.05:
-        return edited, 0
+        return Colours()
     wanted, found = (cv2.resize(p, size, interpolation=cv2.INTER_AREA)[usable] / 255 for p in (original, edited))
     terms, drift = np.hstack([found, found**2, np.ones((len(found), 1))]), wanted - found
     correction = np.median(drift, axis=0)
@@ -31,13 +48,9 @@ def match_colour(original: Pixels, edited: Pixels, settled: Mask) -> tuple[Pixel
         weights = np.linalg.solve(terms[quiet].T @ terms[quiet] + ridge, terms[quiet].T @ drift[quiet])
         correction = terms @ weights
     if np.median(misfit[quiet]) > _MAX_MISFIT:  # no change of colour turns the one into the other
-        return edited, 0
-
-    values = edited.astype(np.float32)
-    linear = np.hstack([np.eye(3) + weights[:3].T, 255 * weights[6:].T])
-    matched = cv2.transform(values, linear) + cv2.transform(values * values, weights[3:6].T / 255)
+        return Colours()
     tint = masks.length(to_lab(255 * (found + correction)[None]) - to_lab(255 * found[None])).mean()
-    return np.rint(matched.clip(0, 255)).astype(np.uint8), float(tint)
+    return Colours(weights, float(tint))
 
 
 def match_sharpness(original: Pixels, edited: Pixels, patch: Mask) -> tuple[Pixels, float]:
@@ -57,19 +70,6 @@ def sharpness(grey: Floats, where: Mask) -> float:
         cv2.norm(a, b, mask=where.view(np.uint8)) for a, b in ((grey, smooth), (smooth, masks.blur(grey, 2)))
     )
     return fine / coarse if coarse > 0.25 * np.sqrt(where.sum()) else 0
-
-
-def detail_left(before: Floats, after: Floats, patch: Mask) -> tuple[float, float]:
-    """The patch's fine detail against the plainer of the old thing and its surroundings, and against the old thing.
-
-    Both are near 0 for a smear. The first is about 1 where a thing was removed from a smooth place. Give CIELAB.
-    """
-    core, ring = masks.shrink(patch, 3), masks.grow(patch, 24) & ~masks.grow(patch, 6)
-    if not (core.any() and ring.any()):
-        return 1, 1
-    old, new = (cv2.absdiff(masks.blur(lab[..., 0], 0.5), masks.blur(lab[..., 0], 1.5)) for lab in (before, after))
-    left, own, around = (float(area.mean()) + _GRAIN for area in (new[core], old[core], old[ring]))
-    return round(left / min(own, around), 2), round(left / own, 2)
 
 
 def _grey(pixels: Pixels) -> Floats:

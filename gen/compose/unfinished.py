@@ -1,11 +1,11 @@
-"""Two traces of a half-done edit, to which verifiers are blind: they name a ghost, and the louder of two colours."""
+"""Traces of a half-done edit, to which verifiers are blind: they name a ghost, and the louder of two colours."""
 
 import cv2
 import numpy as np
 
 from crossworld.gen import masks
 from crossworld.gen.colours import Shades
-from crossworld.images import Mask, Pixels
+from crossworld.images import Floats, Mask, Pixels
 
 _MIN_PIXELS = 20
 _OVERDRIVE = 1.7
@@ -43,3 +43,21 @@ def left_over(before: Pixels, after: Pixels, changed: Mask) -> float:
     steps = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
     seam = masks.grow(changed & alike, 4) & rest & cv2.inRange(steps, (0,) * 3, (_MAX_SEAM_STEP,) * 3).astype(bool)
     return float(masks.touching(rest, seam).sum() / changed.sum())
+
+
+def outline_left(before: Floats, after: Floats, patch: Mask) -> float:
+    """The share of a removed thing's outline that still shows, as around a cut-out or a ghost. Give CIELAB."""
+    (old_x, old_y), (new_x, new_y) = (masks.gradients(masks.blur(lab, 1)) for lab in (before, after))
+    steepness = np.hypot(masks.length(old_x), masks.length(old_y))
+    is_edge = (steepness > 3) & (steepness > 0.8 * cv2.dilate(steepness, np.ones((5, 5))))
+    outline = is_edge & masks.shrink(patch, 1) & ~masks.shrink(patch, 7)
+    if outline.sum() < 5 * _MIN_PIXELS:
+        return 0
+    channel = np.hypot(old_x, old_y)[outline].argmax(axis=1)[:, None]
+    angle = np.arctan2(*(np.take_along_axis(part[outline], channel, axis=1) for part in (old_y, old_x)))
+    across = masks.length(new_x[outline] * np.cos(angle) + new_y[outline] * np.sin(angle))
+    along = masks.length(new_x[outline] * np.sin(angle) - new_y[outline] * np.cos(angle))
+    # An edge that is as strong as ever belongs to the background. Its others run along the outline as often as across.
+    is_fainter = np.hypot(across, along) < 0.5 * steepness[outline]
+    stays, by_chance = ((one > 2 * other + 0.2) & is_fainter for one, other in ((across, along), (along, across)))
+    return float(max(0, stays.mean() - by_chance.mean()))

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from crossworld import images
 from crossworld.gen import masks
-from crossworld.gen.editors.windows import render_size
+from crossworld.gen.editors.windows import place_in, render_size
 from crossworld.geometry import Box, Size, frame
 from crossworld.images import Mask, Pixels
 from crossworld.models import Model
 from crossworld.reasons import Stop
-from crossworld.records import Plan
+from crossworld.records import EditKind, Plan
 from crossworld.vlm.base import as_text
 
 
@@ -26,7 +26,14 @@ class Job:
     @property
     def prompt(self) -> str:
         order = as_text(self.plan.instruction).rstrip(".")
-        return f"{order}. Leave everything else as it is, with the same framing and light."
+        return f"{order}.{self._pointer()} Leave everything else as it is, with the same framing and light."
+
+    def _pointer(self) -> str:
+        """Tells the thing that is meant from its likes. Only we know where it lies in the window."""
+        region = self.plan.region
+        if not region or region.area > 0.4 * self.window.area or self.plan.kind in (EditKind.MOVE, EditKind.SCENE):
+            return ""
+        return f" Make this change in the {place_in(self.window, region)} of the picture."
 
     @property
     def description(self) -> str:

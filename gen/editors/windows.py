@@ -2,30 +2,64 @@
 
 import math
 
-from crossworld.geometry import CANVAS, Box, Size, fit
+from crossworld.geometry import CANVAS, Box, Size, frame
+from crossworld.reasons import Reason
+from crossworld.records import Case, EditKind
+from crossworld.settings import Settings
 
-MIN_SIDE = 512  # editors are not trained on less
-CONTEXT = 64  # on the canvas
-_STEP = 64  # few sizes make full batches
+_WORKING_SIDE = 512  # editors are not trained on less than its square
+_MIN_SIDE = 160  # of the photo's own pixels; enlarging fewer would show the editor a blur
+_CONTEXT = 48  # on the canvas
+_ASPECTS = 1, 1.5, 2  # few shapes make full batches
 _PATCH = 32
 _MAX_ASPECT = 8  # FLUX.2 refuses a narrower picture
 
 
-def window_around(region: Box, photo: Size) -> Box:
-    """At least MIN_SIDE of the photo's own pixels each way, where it has them, and CONTEXT around the region."""
-    wanted = region.grow(math.ceil(CONTEXT * max(photo) / CANVAS)).clip(Box(0, 0, *photo))
-    (x0, x1), (y0, y1) = _span(wanted.x0, wanted.x1, photo.width), _span(wanted.y0, wanted.y1, photo.height)
+def gets_crop(case: Case, settings: Settings) -> bool:
+    """Whether this attempt may be made on a crop. The last of several takes the whole photo."""
+    return settings.windows and not case.attempt.number == settings.attempts > 1
+
+
+def window_for(case: Case, settings: Settings) -> Box:
+    assert case.size and case.plan.region
+    # Left and right mean nothing in a crop.
+    if not gets_crop(case, settings) or case.plan.kind in (EditKind.MOVE, EditKind.SCENE):
+        return frame(case.size)
+    ran_off = any(attempt.stop and attempt.stop.reason is Reason.CUT_OFF for attempt in case.attempts)
+    return window_around(case.plan.region, case.size, room=2 if ran_off else 1)
+
+
+def window_around(region: Box, photo: Size, room: int = 1) -> Box:
+    """A crop with the region in its middle, and around it room for a shadow and enough to line the edit up by."""
+    margin = room * math.ceil(_CONTEXT * max(photo) / CANVAS + min(region.size) / 4)
+    least = max(_MIN_SIDE, max(photo) // 4)
+    width, height = (max(least, side + 2 * margin) for side in region.size)
+    aspect = max(one for one in _ASPECTS if one <= max(width, height) / min(width, height))
+    if width > height:
+        height = math.ceil(width / aspect)
+    else:
+        width = math.ceil(height / aspect)
+    x0, x1 = _span(region.x0, region.x1, width, photo.width)
+    y0, y1 = _span(region.y0, region.y1, height, photo.height)
     return Box(x0, y0, x1, y1)
 
 
 def render_size(window: Size) -> Size:
-    """The window's own size, as near as a VAE's patches allow; only a tiny photo is scaled up."""
-    size = fit(window, MIN_SIDE) if max(window) < MIN_SIDE else window
-    shortest = math.ceil(max(size) / _MAX_ASPECT / _PATCH + 0.1)
-    return Size(*(max(shortest, round(side / _PATCH)) * _PATCH for side in size))
+    """The window's own size, or more if that is too small to work at, as near as a VAE's patches allow."""
+    scale = min(max(1, _WORKING_SIDE / math.sqrt(math.prod(window))), CANVAS / max(window))
+    shortest = math.ceil(scale * max(window) / _MAX_ASPECT / _PATCH + 0.1)
+    return Size(*(max(shortest, round(scale * side / _PATCH)) * _PATCH for side in window))
 
 
-def _span(start: int, end: int, limit: int) -> tuple[int, int]:
-    length = min(limit, max(MIN_SIDE, math.ceil((end - start) / _STEP) * _STEP))
+def place_in(window: Box, region: Box) -> str:
+    """Where the region lies in what the editor sees, in words such as "lower left"."""
+    x0, y0, x1, y1 = region.project(window, frame(Size(1000, 1000)))
+    row = "upper" if y0 + y1 < 760 else "lower" if y0 + y1 > 1240 else ""
+    column = "left" if x0 + x1 < 760 else "right" if x0 + x1 > 1240 else "middle"
+    return f"{row} {column}".strip()
+
+
+def _span(start: int, end: int, length: int, limit: int) -> tuple[int, int]:
+    length = min(length, limit)
     first = min(max(0, (start + end - length) // 2), limit - length)
     return first, first + length

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from crossworld import files
 from crossworld.context import Context
 from crossworld.gen import options
+from crossworld.gen.kinds import kind_of_edit
 from crossworld.gen.planners.base import Planner
 from crossworld.gen.planners.colour_rules import ColourRules
 from crossworld.gen.planners.vlm import VlmPlanner
 from crossworld.questions import category_of
-from crossworld.reasons import Stop
+from crossworld.reasons import Reason, Stop
 from crossworld.records import Case, Item, Plan
 
 _DETECTORS = ("detr", "yolos", "d_fine")  # their names occur in the architectures of COCO detectors
@@ -34,10 +35,16 @@ def choose_options(cases: Sequence[Case], context: Context) -> list[Stop | None]
                 verdicts.append(wrong)
                 continue
             found = options.with_wrong_answers(case.task, wrong)
-        arranged = options.arranged(case.task.question, found, chance)
+        arranged = _same_answers(case.task) or options.arranged(case.task.question, found, chance)
         case.options = () if isinstance(arranged, Stop) else arranged
         verdicts.append(arranged if isinstance(arranged, Stop) else None)
     return verdicts
+
+
+def _same_answers(item: Item) -> Stop | None:
+    if item.edited_answer and options.mean_the_same(item.answer, item.edited_answer):
+        return Stop(reason=Reason.UNSUITABLE, detail=f"{item.answer!r} and {item.edited_answer!r} mean the same")
+    return None
 
 
 def planner_can_try(cases: Sequence[Case], context: Context) -> list[Stop | None]:
@@ -59,4 +66,5 @@ def _supplied_plan(item: Item) -> Plan:
         target=item.edited_answer,
         instruction=item.instruction or f"Make “{item.edited_answer}” the answer to “{item.question}”",
         category=category_of(item.question, (item.answer, item.edited_answer)),
+        kind=kind_of_edit(item, item.edited_answer, item.instruction),
     )

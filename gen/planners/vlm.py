@@ -3,68 +3,70 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
-from crossworld.answers import json_in, lettered, letters_for
+from crossworld.answers import json_in
 from crossworld.errors import explain
-from crossworld.gen.options import refers_to_others
-from crossworld.gen.planners.base import Planner, declined, earlier_attempts
-from crossworld.geometry import CANVAS, Box, frame, placement
+from crossworld.gen.editors import kind_of
+from crossworld.gen.editors.windows import gets_crop
+from crossworld.gen.kinds import kind_of_edit
+from crossworld.gen.options import mean_the_same, refers_to_others
+from crossworld.gen.planners.base import Planner, declined
+from crossworld.gen.planners.boxes import box_in
+from crossworld.gen.planners.prompts import DECLINE, OPTIONS, View, options_by_letter, plan_prompt
+from crossworld.geometry import CANVAS, Box, Size, fit, frame, placement
+from crossworld.models import Model
+from crossworld.questions import asks_to_read
 from crossworld.reasons import Reason, Stop
-from crossworld.records import Attempt, Case, Category, Plan
+from crossworld.records import Case, Category, EditKind, Plan
 from crossworld.vlm import Prompt, open_vlm
 
-_GRID = 1000  # the scale on which Qwen3-VL has learnt to give boxes
-_MAX_TOKENS = 160
+_MAX_TOKENS = 240
 _SIDE = 768  # enough to place a box, at 56% of the canvas's tokens
 
-_PLAN = """\
-You plan one edit to this photo. After it, the question must have another right answer.
-
-Question: {question}
-{options}
-Right now: {answer}
-
-Choose the option that the smallest believable edit makes plainly true, while the present answer becomes plainly false.
-You may add, remove, replace, recolour, reshape or move one thing.
-Never put the answer into the picture as a caption or label.
-The editor sees only a crop around your box and never the question. So name things by their looks, not by their place \
-in the whole photo, and say what the result looks like.
-The box must hold all that changes: the thing as it is and as it will be.
-For a change to the whole scene, box everything.
-{history}
-Reply with one line of JSON and nothing else:
-{{"target": "<letter>", "edit": "<a command, 25 words at most>", "bbox_2d": [x0, y0, x1, y1], "category": "..."}}
-Coordinates run from 0 to 1000. The category is the skill that the question tests: {categories}.
-If the answer cannot be seen in the photo, or no such edit exists, reply: {{"decline": "<why, in a few words>"}}"""
-
-_OPTIONS = """\
-Question about this photo: {question}
-Right answer: {answer}
-
-Give three other answers of the same kind and length. Each must be plainly wrong for this photo, mean something \
-different from the right answer, and be something that a small edit to the photo could make right.
-Reply with one line of JSON and nothing else: {{"wrong": ["...", "...", "..."]}}"""
+_Corners = Annotated[list[Annotated[float, Field(ge=0, le=CANVAS)]], Field(min_length=4, max_length=4)]
 
 
 class _Edit(BaseModel):
     target: str
+    kind: EditKind | None = None
     edit: str = Field(min_length=5, max_length=400)
-    bbox_2d: list[Annotated[float, Field(ge=0, le=CANVAS)]] = Field(min_length=4, max_length=4)
+    bbox_2d: list[_Corners] = Field(min_length=1, max_length=8)
     category: Category
+    result: str | None = Field(None, max_length=400)
 
+    @field_validator("bbox_2d", mode="before")
+    @classmethod
+    def _as_several(cls, boxes: Any) -> Any:
+        """Models have learnt to write one box with no list around it."""
+        return [boxes] if isinstance(boxes, list) and boxes and not isinstance(boxes[0], list) else boxes
 
-class _Decline(BaseModel):
-    decline: str = Field(min_length=1)
+    @field_validator("kind", "category", mode="before")
+    @classmethod
+    def _as_we_spell_it(cls, word: Any) -> Any:
+        spellings = {"recolor": EditKind.RECOLOUR, "colour": Category.COLOR}
+        return spellings.get(word.lower().strip(), word.lower().strip()) if isinstance(word, str) else word
 
 
 class _WrongAnswers(BaseModel):
     wrong: list[Annotated[str, Field(min_length=1, max_length=100)]] = Field(min_length=1, max_length=4)
 
 
-def _schema() -> dict[str, Any]:
-    edit = _Edit.model_json_schema()
-    return {"$defs": edit.pop("$defs"), "anyOf": [edit, _Decline.model_json_schema()]}
+def _object_of(**fields: dict[str, Any]) -> dict[str, Any]:
+    """A schema in the subset that every server takes: one object, all of its fields required, and no limits."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def _plan_schema(view: View) -> dict[str, Any]:
+    text = {"type": "string"}
+    return _object_of(
+        target=text,
+        kind=text | {"enum": list(EditKind)},
+        edit=text,
+        bbox_2d={"type": "array", "items": {"type": "array", "items": {"type": "number"}}},
+        category=text | {"enum": list(Category)},
+        **({"result": text} if view is View.MASK else {}),
+    )
 
 
 class VlmPlanner(Planner):
@@ -72,74 +74,86 @@ class VlmPlanner(Planner):
         open_vlm(self.model).write([])
 
     def plan(self, cases: Sequence[Case]) -> list[Plan | Stop]:
-        replies = self._ask("plan", cases, [plan_prompt(case) for case in cases], _schema())
-        return [r if isinstance(r, Stop) else parse_plan(r, case) for case, r in zip(cases, replies, strict=True)]
+        views = list(map(self._view, cases))
+        replies = self._ask("plan", cases, list(map(plan_prompt, cases, views)), list(map(_plan_schema, views)))
+        return [
+            reply if isinstance(reply, Stop) else parse_plan(reply, case, self.model, view)
+            for case, view, reply in zip(cases, views, replies, strict=True)
+        ]
 
     def invent_options(self, cases: Sequence[Case]) -> list[list[str] | Stop]:
-        texts = [_OPTIONS.format(question=case.task.question, answer=case.task.answer) for case in cases]
-        replies = self._ask("options", cases, texts, _WrongAnswers.model_json_schema())
+        texts = [OPTIONS.format(question=case.task.question, answer=case.task.answer) for case in cases]
+        schema = _object_of(wrong={"type": "array", "items": {"type": "string"}})
+        replies = self._ask("options", cases, texts, [schema] * len(cases))
         return [reply if isinstance(reply, Stop) else _parse_options(reply) for reply in replies]
 
-    def _ask(self, label: str, cases: Sequence[Case], texts: list[str], schema: dict[str, Any]) -> list[str | Stop]:
-        store = self.context.store
-        prompts = [
-            Prompt((store.path(c.world_a),), t, _MAX_TOKENS, schema, _SIDE) for c, t in zip(cases, texts, strict=True)
+    def _view(self, case: Case) -> View:
+        if self.context.editor and kind_of(self.context.editor).inpaints:
+            return View.MASK
+        return View.CROP if gets_crop(case, self.context.settings) else View.WHOLE
+
+    def _ask(
+        self, label: str, cases: Sequence[Case], texts: list[str], schemas: list[dict[str, Any]]
+    ) -> list[str | Stop]:
+        work = [
+            (case, Prompt((self.context.store.path(case.world_a),), text, _MAX_TOKENS, schema, _SIDE))
+            for case, text, schema in zip(cases, texts, schemas, strict=True)
         ]
         return self.context.remember(
             "replies",
             str,
-            list(zip(cases, prompts, strict=True)),
+            work,
             key=lambda p: (self.model.identity, p.images[0].name, p.text, p.max_tokens, p.schema, p.side),
             compute=lambda missing: open_vlm(self.model).write(missing),
             label=f"{label}: {self.model.name}",
         )
 
 
-def _by_letter(case: Case) -> dict[str, str]:
-    """Not the order that ships, so that the planner's liking for a letter cannot show in world B's."""
-    options = sorted(case.options, key=lambda option: (refers_to_others(option), option))
-    return dict(zip(letters_for(len(options)), options, strict=True))
-
-
-def plan_prompt(case: Case) -> str:
-    failures = "".join(f"- {_failure(attempt)}\n" for attempt in earlier_attempts(case))
-    return _PLAN.format(
-        question=case.task.question,
-        options=lettered(list(_by_letter(case).values())),
-        answer=case.task.answer,
-        history=f"\nThese tries failed, so do something different:\n{failures}" if failures else "",
-        categories=", ".join(Category),
+def parse_plan(reply: str, case: Case, planner: Model, view: View = View.CROP) -> Plan | Stop:
+    try:
+        fields = json_in(reply)
+        if fields.get("decline") or str(fields.get("target")).lower() == DECLINE:
+            return declined(str(fields.get("decline") or fields.get("edit") or "")[:200])
+        edit = _Edit.model_validate(fields)
+        target = _target(edit.target, case)
+        regions = tuple(region_of(corners, case, planner) for corners in edit.bbox_2d)
+        if view is View.MASK and not edit.result:
+            raise ValueError("result must describe what the boxes show afterwards")
+    except ValueError as error:
+        return Stop(reason=Reason.INVALID_PLAN, detail=_cause(error))
+    is_read = edit.category is Category.COUNT and asks_to_read(case.task.question)
+    return Plan(
+        target=target,
+        instruction=" ".join(edit.edit.split()),
+        category=Category.KNOWLEDGE if is_read else edit.category,
+        kind=edit.kind or kind_of_edit(case.task, target, edit.edit),
+        regions=regions,
+        description=edit.result if view is View.MASK else None,
     )
 
 
-def _failure(attempt: Attempt) -> str:
-    assert attempt.stop
-    if not attempt.plan:
-        return f"Your reply could not be used: {attempt.stop.detail}"
-    # The meaning, not the detail: that holds scores, and a changed threshold would then redo every later plan.
-    return f'"{attempt.plan.instruction}", to make "{attempt.plan.target}" right: {attempt.stop.reason.meaning}.'
+def _target(letter: str, case: Case) -> str:
+    options = options_by_letter(case)
+    target = options.get(letter.strip(" ."), letter)
+    if target not in options.values() or mean_the_same(target, case.task.answer) or refers_to_others(target):
+        raise ValueError("target must be the letter of an option that is wrong now and that names a thing itself")
+    return target
 
 
-def parse_plan(reply: str, case: Case) -> Plan | Stop:
+def region_of(corners: Sequence[float], case: Case, planner: Model) -> Box:
+    """A box on world A as the planner saw it, in the photo's own pixels."""
     assert case.size
-    try:
-        fields = json_in(reply)
-        if fields.get("decline"):
-            return declined(_Decline.model_validate(fields).decline[:200])
-        edit = _Edit.model_validate(fields)
-        options = _by_letter(case)
-        target = options.get(edit.target.strip(" ."), edit.target)
-        if target not in options.values() or target == case.task.answer or refers_to_others(target):
-            raise ValueError("target must be the letter of an option that is wrong now and that names a thing itself")
-        on_canvas = Box.around(*(edge * CANVAS / _GRID for edge in edit.bbox_2d))
-        region = on_canvas.project(
-            Box(0, 0, CANVAS, CANVAS) if case.is_native else placement(case.size), frame(case.size)
-        )
-        if not (on_canvas.area and region.area):
-            raise ValueError("bbox_2d must have x0 < x1 and y0 < y1, and lie on the photo")
-    except ValueError as error:
-        return Stop(reason=Reason.INVALID_PLAN, detail=_cause(error))
-    return Plan(target=target, instruction=" ".join(edit.edit.split()), category=edit.category, regions=(region,))
+    if case.is_native:
+        shown = fit(case.size, min(_SIDE, max(case.size)))
+        photo = frame(shown)
+    else:
+        shown = Size(_SIDE, _SIDE)
+        photo = placement(case.size).project(Box(0, 0, CANVAS, CANVAS), frame(shown))
+    box = box_in(corners, shown, planner)
+    region = box.project(photo, frame(case.size))
+    if not (box.area and region.area):
+        raise ValueError("each box must have x0 < x1 and y0 < y1, and lie on the photo")
+    return region
 
 
 def _parse_options(reply: str) -> list[str] | Stop:

@@ -1,0 +1,42 @@
+"""Telling the kind of an edit from words, where no planner has named it."""
+
+import re
+
+from crossworld.questions import COLOURS, asks_to_read, category_of, colour_named, count_named
+from crossworld.records import Category, EditKind, Item
+from crossworld.text import normalise
+
+_COLOUR = "|".join((*COLOURS, "grey", "violet"))
+_NOTHING = r"no|none|nothing|nobody|no \w+( \w+)?"
+# The first that fits an instruction's words counts.
+_VERBS = (
+    (EditKind.REPLACE, r"^(remove|take|erase|delete)\b.* (and|then) (add|put|place|replace)\b"),
+    (EditKind.REMOVE, r"^(remove|erase|delete|take (\w+ ){0,4}(away|out|off)|get rid)\b"),
+    (EditKind.ADD, r"^(add|put|place|insert|pour|draw|give|(let|have) there be)\b"),
+    (EditKind.MOVE, r"^(move|shift|slide|relocate)\b"),
+    (EditKind.RECOLOUR, rf"^(re)?(colou?r|paint|dye)\b|^change .*\bcolou?r\b|^(make|turn|change|let) .* ({_COLOUR})$"),
+    (EditKind.REPLACE, r"^(replace|swap|substitute)\b|^(make|turn|change) .* (into|to)? ?an? \w+( \w+)?$"),
+)
+
+
+def kind_of_edit(item: Item, target: str, instruction: str | None) -> EditKind | None:
+    """From the instruction if it tells, else from the question and both answers. None if neither does."""
+    if asks_to_read(item.bare_question or item.question):
+        return EditKind.TEXT
+    words = normalise(instruction or "").removeprefix("please ")
+    return next((kind for kind, cue in _VERBS if re.search(cue, words)), None) or _from_answers(item, target)
+
+
+def _from_answers(item: Item, target: str) -> EditKind | None:
+    old, new = normalise(item.answer), normalise(target)
+    category = category_of(item.bare_question or item.question, (old, new))
+    before, after = count_named(old), count_named(new)
+    if category is Category.COLOR and (colour_named(old) or old in ("yes", "no")):
+        return EditKind.RECOLOUR
+    if category is Category.COUNT and before is not None and after is not None:
+        return EditKind.ADD if after > before else EditKind.REMOVE
+    if category is Category.PRESENCE and re.fullmatch(_NOTHING, new):
+        return EditKind.REMOVE
+    if category is Category.PRESENCE and re.fullmatch(_NOTHING, old):
+        return EditKind.ADD
+    return {Category.SHAPE: EditKind.RESHAPE, Category.SPATIAL: EditKind.MOVE}.get(category)

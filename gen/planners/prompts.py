@@ -1,0 +1,107 @@
+"""What the VLM planner is told."""
+
+from enum import Enum
+
+from crossworld.answers import lettered, letters_for
+from crossworld.gen.options import refers_to_others
+from crossworld.gen.planners.base import earlier_attempts
+from crossworld.records import Attempt, Case, Category, EditKind
+
+DECLINE = "none"
+
+# Angle brackets must not occur here: what looks like a control token is broken up before a model sees it.
+_PLAN = """\
+You plan one edit to this photo. After it, the question must have another right answer.
+
+Question: {question}
+{options}
+Right now: {answer}
+
+Choose the option that the smallest believable edit makes plainly true, while the present answer becomes plainly false.
+Never put the answer into the picture as a caption or label.
+{view}
+{history}
+Reply with one line of JSON and nothing else:
+{{"target": "...", "kind": "...", "edit": "...", "bbox_2d": [[x0, y0, x1, y1]], "category": "..."{more}}}
+target: the option's letter.
+kind: {kinds}.
+edit: a command of 25 words at most.
+bbox_2d: one to four tight boxes, from 0 to 1000, that hold all that changes: the thing as it is, as it will be, and \
+its shadow or reflection. For a scene, box everything.
+category: the skill that the question tests, whatever the edit.
+{categories}
+If the photo does not show the answer, or no such edit exists, give "{decline}" as the target and say why in edit."""
+
+OPTIONS = """\
+Question about this photo: {question}
+Right answer: {answer}
+
+Give three other answers of the same kind and length. Each must be plainly wrong for this photo, mean something \
+different from the right answer, and be something that a small edit to the photo could make right.
+Reply with one line of JSON and nothing else: {{"wrong": ["...", "...", "..."]}}"""
+
+_KINDS = {
+    EditKind.ADD: "",
+    EditKind.REMOVE: "",
+    EditKind.REPLACE: " (by another thing)",
+    EditKind.RECOLOUR: " (nothing but its colour changes)",
+    EditKind.RESHAPE: " (its form, pose or state)",
+    EditKind.MOVE: "",
+    EditKind.TEXT: " (writing that is already on a thing)",
+    EditKind.SCENE: " (weather, light or setting)",
+}
+_CATEGORIES = {
+    Category.COUNT: "how many things there are. Reading a number on a sign or a shirt is no count",
+    Category.COLOR: "what colour a thing has",
+    Category.SHAPE: "what outline or form a thing has",
+    Category.PRESENCE: "whether a thing is there, or which thing is",
+    Category.SPATIAL: "where a thing is or which way it faces",
+    Category.KNOWLEDGE: "all else: reading, purpose, activity, state, time or place",
+}
+
+
+class View(Enum):
+    """What the editor will be given, and so how its instruction must be written."""
+
+    CROP = (
+        "The editor never sees the question, and sees only a close-up with your boxes in its middle. So name the thing "
+        "by its looks, not by its place in the photo or by how many there are, and say what the result looks like. "
+        "Only for a move or a scene does it see the whole photo: then say from where to where."
+    )
+    WHOLE = (
+        "The editor sees the whole photo, and neither the question nor your boxes. So say exactly which thing you "
+        "mean, by its looks and its place in the photo, and what the result looks like."
+    )
+    MASK = (
+        "The editor follows no command: it paints your boxes anew from a description. So in result describe all that "
+        "they show afterwards, and do not name what is gone."
+    )
+
+
+def options_by_letter(case: Case) -> dict[str, str]:
+    """Not the order that ships, so that the planner's liking for a letter cannot show in world B's."""
+    options = sorted(case.options, key=lambda option: (refers_to_others(option), option))
+    return dict(zip(letters_for(len(options)), options, strict=True))
+
+
+def plan_prompt(case: Case, view: View = View.CROP) -> str:
+    failures = "".join(f"- {_failure(attempt)}\n" for attempt in earlier_attempts(case))
+    return _PLAN.format(
+        question=case.task.question,
+        options=lettered(list(options_by_letter(case).values())),
+        answer=case.task.answer,
+        view=view.value,
+        history=f"\nThese tries failed, so do something different:\n{failures}" if failures else "",
+        more=', "result": "..."' if view is View.MASK else "",
+        kinds=", ".join(kind + gloss for kind, gloss in _KINDS.items()),
+        categories="\n".join(f'- "{category}": {meaning}.' for category, meaning in _CATEGORIES.items()),
+        decline=DECLINE,
+    )
+
+
+def _failure(attempt: Attempt) -> str:
+    assert attempt.stop
+    if not attempt.plan:
+        return f"Your reply could not be used: {attempt.stop.detail}"
+    # The meaning, not the detail: that holds scores, and a changed threshold would then redo every later plan.
+    return f'"{attempt.plan.instruction}", to make "{attempt.plan.target}" right: {attempt.stop.reason.meaning}.'
