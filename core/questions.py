@@ -9,13 +9,12 @@ NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "white", "gray", "black")
 _OTHER_COLOUR_NAMES = {"grey": "gray", "violet": "purple"}
 _PLACE = r"left|right|above|below|behind|in front|under|beside|next to|on top"
-_COUNTING = (
-    r"\bhow many\b|\b(number|amount|count) of (\w+ ){0,2}(\w*[^s\W]s|people|men|women|children|sheep|fish)\b|^count\b"
-)
+_PLURAL = r"\w*[^sui\W]s|people|men|women|children|sheep|fish"
+_COUNTING = rf"\bhow many\b|\b(number|amount|count) of (\w+ ){{0,2}}({_PLURAL})\b|^count\b"
 _READING = r"^(what|which)\b.*\b(numbers?|digits?|words?|letters?|text|written|printed|says?|spells?)\b"
 
 _CATEGORY_CUES = (
-    (Category.COUNT, _COUNTING),
+    (Category.COUNT, rf"{_COUNTING}|\bnumber of\b"),
     (Category.COLOR, r"\bcolou?r(s|ed)?\b"),
     (Category.SHAPE, r"\bshaped?\b"),
     (Category.SPATIAL, rf"^where\b|\b(which|what) (side|direction|way)\b|^(is|are) the .*\b({_PLACE})\b"),

@@ -112,6 +112,7 @@ class Change(Record):
     own_detail: float = 1  # and against that of what it replaced
     crisp_outline: float = 0  # the share of its border that is a sharp edge
     flat: float = 0  # the share of it that is one even colour
+    edges_lost: float = 0  # the share of the photo's edges that it wiped out
     see_through: float = 0  # the share of the old edges that show through it
     outline_left: float = 0  # the share of the old thing's outline that still shows
     left_over: float = 0  # the adjoining area that keeps the old colour, against the area that changed

@@ -12,6 +12,7 @@ from crossworld.settings import Checks
 # Taking away or adding another elephant than planned still changes their count, so the verifiers decide those.
 _RIGHT_ANYWHERE = EditKind.ADD, EditKind.REMOVE
 _MAX_PASTED = 0.85
+_MAX_HIDDEN = 0.12  # good additions hide up to 0.04
 _MAX_TINT = 18  # editors drift by up to 11
 _MIN_CRISP = 0.35
 
@@ -51,6 +52,8 @@ def _changed_nothing_else(change: Change, kind: EditKind | None, planned: float,
         problem = f"{change.changed:.0%} of the photo changed"
     elif change.pasted > max(_MAX_PASTED, checks.max_changed, 1.1 * planned):
         problem = f"the changes spread over {change.pasted:.0%} of the photo"
+    elif kind is EditKind.ADD and change.edges_lost > max(_MAX_HIDDEN, planned):
+        problem = f"adding a thing wiped out {change.edges_lost:.0%} of the photo's edges"
     elif change.tint > _MAX_TINT:
         problem = "the colours of the whole picture changed"
     elif change.zoomed_out:
@@ -69,13 +72,9 @@ def _is_no_smear(change: Change, kind: EditKind | None, checks: Checks) -> Verdi
         return None
     if kind is EditKind.RECOLOUR:  # the thing stays, and so must its texture
         detail = change.own_detail
-    elif kind is EditKind.REMOVE:  # the background must go on
-        detail = change.detail
-    elif change.crisp_outline >= _MIN_CRISP:  # a new thing may be as smooth as it likes, if it is in focus
+    elif kind is not EditKind.REMOVE and change.crisp_outline >= _MIN_CRISP:  # a new thing, smooth but in focus
         detail = 1
-    elif change.pasted:
-        detail = max(change.detail, change.own_detail)
-    else:  # measured by version 0.2.0, whose `detail` covers both
+    else:  # the background must go on
         detail = change.detail
     if detail < checks.min_detail:
         return Stop(reason=Reason.SMEARED, detail=f"it has {detail:.0%} of the photo's detail")

@@ -156,9 +156,34 @@ def test_the_planner_hears_why_it_failed_and_the_last_attempt_takes_the_whole_ph
     assert build([item(tmp_path, 1, size=(1024, 768))]).by_attempt == {3: 1}
     attempts = ledger()["item-1"]["attempts"]
     assert [a["stop"] and a["stop"]["reason"] for a in attempts] == ["invalid_plan", "nothing_changed", None]
-    assert [a["window"] for a in attempts] == [None, [256, 128, 768, 640], [0, 0, 1024, 768]]
-    last_prompt = [request.text for request in server.requests if "You plan" in request.text][-1]
+    assert [a["window"] for a in attempts] == [None, [278, 150, 746, 618], [0, 0, 1024, 768]]
+    *_, crop_prompt, last_prompt = [request.text for request in server.requests if "You plan" in request.text]
+    assert "only a close-up" in crop_prompt and "only a close-up" not in last_prompt
     assert "could not be used" in last_prompt and "the edit changed nothing" in last_prompt
+
+
+@pytest.mark.parametrize(
+    ("kind", "seen", "reason"),
+    [("add", "blue", None), ("add", "red", "wrong_place"), ("recolour", "blue", "wrong_place")],
+)
+def test_an_edit_in_another_place_is_named_and_may_still_be_right(build, ledger, server, tmp_path, kind, seen, reason):
+    def behave(request):
+        if "You plan" in request.text:
+            return json.dumps(json.loads(stand_in.plan(request, box=(50, 200, 250, 400))) | {"kind": kind})
+        reply = stand_in.sensible(request)
+        return {seen: 0.97} if isinstance(reply, dict) and "blue" in reply else reply
+
+    server.behave = behave
+    build([item(tmp_path, 1)], windows=False, attempts=1)
+    assert reasons(ledger) == {"item-1": reason}
+    page = (tmp_path / "run/reports/index.html").read_text()
+    assert "another place than planned" in page and ledger()["item-1"]["attempts"][0]["edit"] in page
+
+
+@pytest.mark.parametrize(("old", "new"), [("purple", "violet"), ("2", "two"), ("yes", "Yes.")])
+def test_two_spellings_of_one_answer_make_no_pair(build, tmp_path, old, new):
+    row = item(tmp_path, 1, "blue", choices=None, answer=old, edited_answer=new)
+    assert build([row]).lost == {"unsuitable": 1}
 
 
 def test_the_planner_may_decline_and_may_invent_options(build, ledger, server, tmp_path):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -10,9 +12,10 @@ from crossworld import images
 from crossworld.gen import masks
 from crossworld.gen.compose import compose
 from crossworld.gen.compose.tone import sharpness
+from crossworld.gen.editors.base import Job
 from crossworld.gen.editors.windows import render_size, window_around
 from crossworld.geometry import Box, Size, frame, placement
-from crossworld.settings import Checks
+from crossworld.records import EditKind, Plan
 
 PHOTO = data.coffee()  # 600×400
 SPOT = Box(400, 60, 500, 160)
@@ -132,10 +135,77 @@ def test_a_window_is_pasted_in_its_place_and_a_change_that_runs_off_it_is_report
         assert compose(PHOTO, edit, window, [box], may_stamp=False).change.cut_off == is_cut
 
 
-def test_a_smear_has_little_detail_left_and_a_real_removal_has():
-    before, hole = with_patch(PHOTO), masks.of_box(SPOT.grow(4), images.size_of(PHOTO)).view(np.uint8)
-    smeared = cv2.inpaint(before, hole, 5, cv2.INPAINT_TELEA)
-    assert compose(before, smeared).change.detail < Checks().min_detail < compose(before, PHOTO).change.detail
+def test_another_zoom_on_each_axis_is_undone():
+    wanted = with_patch(PHOTO)
+    stretched = images.resize(wanted, Size(624, 400))[:, 12:612]
+    composed = compose(PHOTO, through_an_editor(stretched))
+    assert error_in(SPOT.grow(-4), composed.canvas, wanted) < 4 and composed.change.stray == 0
+
+
+def test_an_edit_that_runs_into_a_lost_strip_is_stretched_to_the_frame_and_not_mirrored():
+    edited = PHOTO.copy()
+    stripe = np.abs(np.subtract(*np.indices(PHOTO.shape[:2])) + 400) < 6  # leaves by the right edge, going down
+    edited[stripe & (np.arange(600) > 480)] = 0, 90, 255
+    composed = compose(PHOTO, through_an_editor(edited, shift=(14, 0)))
+    world_b = images.resize(composed.canvas[placement(Size(600, 400)).slices], Size(600, 400)).astype(int)
+    heights = [np.flatnonzero(column[:, 2] - column[:, 0] > 150).mean() for column in world_b.swapaxes(0, 1)[560::6]]
+    assert (np.diff(heights) > 2).all() and not composed.change.cut_off
+
+
+def test_a_thing_in_the_colour_of_what_replaces_it_leaves_no_scraps():
+    ground = np.full_like(PHOTO, 200)
+    ground[:, :200] = PHOTO[:, :200]
+    photo = cv2.circle(ground.copy(), (420, 200), 70, (195, 195, 195), -1)
+    cv2.ellipse(photo, (420, 200), (70, 70), 0, 0, 280, (60, 60, 60), 5)
+    assert error_in(Box(340, 120, 500, 280), compose(photo, through_an_editor(ground)).canvas, ground) < 0.7
+
+
+def test_a_slow_drift_of_tone_leaves_no_step_at_the_seam():
+    photo = np.full_like(PHOTO, 150)
+    photo[:, :200] = PHOTO[:, :200]
+    glow = 9 * np.exp(-(np.hypot(*(np.indices(PHOTO.shape[:2]) - np.array([110, 450])[:, None, None])) ** 2) / 150**2)
+    edited = (with_patch(photo) + glow[..., None]).clip(0, 255).astype(np.uint8)
+    column = compose(photo, through_an_editor(edited)).canvas[:, on_canvas(SPOT).x0 + 80, 0].astype(int)
+    below = column[on_canvas(SPOT.grow(6)).y1 : 800]
+    assert np.abs(below - 150).max() <= 3
+
+
+def test_texture_that_was_drawn_anew_beside_the_edit_is_no_part_of_it():
+    photo = np.dstack([data.grass()[:400]] * 3)
+    thing, edited = Box(200, 150, 280, 230), photo.copy()
+    edited[100:300, 280:480] = photo[150:350, 20:220]
+    edited[thing.slices] = images.resize(EXTRAS["chelsea"], thing.size)
+    change = compose(photo, through_an_editor(edited), regions=[thing]).change
+    assert change.changed < 1.4 * thing.area / (400 * 512) and change.overreach < 0.05 and change.stray < 0.02
+    assert change.region.x1 < on_canvas(Box(0, 0, 360, 400), photo).x1
+
+
+@pytest.mark.parametrize("regions", [[SPOT, Box(30, 250, 130, 350)], []])
+def test_both_ends_of_a_move_are_pasted(regions):
+    photo, wanted = with_patch(PHOTO), with_patch(PHOTO, Box(30, 250, 130, 350))
+    canvas = compose(photo, through_an_editor(wanted), regions=regions, kind=EditKind.MOVE).canvas
+    assert error_in(SPOT, canvas, wanted) < 4 and error_in(Box(30, 250, 130, 350), canvas, wanted) < 4
+
+
+def test_a_reflection_under_the_planned_box_is_pasted_too():
+    reflection = Box(405, 280, 495, 340)
+    wanted = with_patch(with_patch(PHOTO), reflection)
+    assert error_in(reflection.grow(-3), compose(PHOTO, through_an_editor(wanted), regions=[SPOT]).canvas, wanted) < 4
+
+
+def test_a_planned_change_in_a_corner_is_no_stamp_and_a_stamp_is_on_record():
+    corner = Box(545, 365, 590, 392)
+    wanted = with_patch(PHOTO, corner, "chelsea")
+    planned = compose(PHOTO, through_an_editor(wanted), regions=[corner])
+    assert error_in(corner.grow(-2), planned.canvas, wanted) < 5 and not planned.change.stamp_left_out
+    bar(stamped := with_patch(PHOTO))
+    assert compose(PHOTO, through_an_editor(stamped), regions=[SPOT]).change.stamp_left_out
+
+
+def test_a_planned_change_of_the_whole_scene_is_not_taken_for_drift():
+    dusk = (PHOTO * np.array([0.5, 0.55, 0.8])).astype(np.uint8)
+    whole = frame(Size(600, 400))
+    assert error_in(whole, compose(PHOTO, through_an_editor(dusk), None, [whole], EditKind.SCENE).canvas, dusk) < 3
 
 
 def test_another_picture_counts_as_changed_everywhere():
@@ -148,9 +218,18 @@ def test_windows_hold_the_region_with_its_context(draws, width, height):
     x0, y0 = draws.draw(st.integers(0, width - 1)), draws.draw(st.integers(0, height - 1))
     region = Box(x0, y0, draws.draw(st.integers(x0 + 1, width)), draws.draw(st.integers(y0 + 1, height)))
     photo = Size(width, height)
-    window, scale = window_around(region, photo), 1024 / max(photo)
-    needed = region.grow(int(64 / scale)).clip(frame(photo))
+    window = window_around(region, photo)
+    needed = region.grow(48 * max(photo) // 1024).clip(frame(photo))
     assert window.clip(frame(photo)) == window and needed.clip(window) == needed
-    assert all(side * scale >= 512 or side == limit for side, limit in zip(window.size, photo, strict=True))
-    assert all(side % 16 == 0 and 64 <= side <= 1024 for side in render_size(window.size))
-    assert max(render_size(window.size)) <= 8 * min(render_size(window.size))
+    size = render_size(window.size)
+    assert all(side % 32 == 0 and 64 <= side <= 1024 for side in size) and max(size) <= 8 * min(size)
+    assert size.width * size.height > 0.9 * 512**2 or max(size) == 1024
+
+
+def test_one_elephant_of_seven_gets_a_real_crop_and_a_pointer():
+    elephant, photo = Box(60, 300, 140, 360), Size(640, 480)
+    window = window_around(elephant, photo)
+    assert window.area < 0.12 * 640 * 480 and render_size(window.size) == (512, 512)
+    plan = Plan(target="6", instruction="Remove the elephant", category="count", kind="remove", regions=[elephant])
+    assert "in the middle of the picture" in Job(Path(), window, plan, 0).prompt
+    assert "in the lower left of the picture" in Job(Path(), frame(photo), plan, 0).prompt

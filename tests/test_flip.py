@@ -62,6 +62,21 @@ def test_a_closer_look_can_refuse(build, server, tmp_path):
     assert build(rows, checks={"closer_look": False}).kept == 1
 
 
+@pytest.mark.parametrize(("up_close", "lost"), [("yes", {}), ("no", {"old_answer_still_true": 1})])
+def test_an_added_thing_must_be_one_of_those_that_are_counted(build, server, tmp_path, up_close, lost):
+    def behave(request):
+        if "Are any discs on the rug?" in request.text:
+            return {up_close: 0.9}
+        if "0" in request.options:
+            return {"1" if np.ptp(request.pictures[0][64, 64]) > 50 else "0": 0.97}
+        return stand_in.sensible(request)
+
+    server.behave = behave
+    empty = scenes.save(scenes.ground(1), tmp_path / "empty.png")
+    asked = {"question": "How many discs are on the rug?", "choices": None, "answer": "0", "edited_answer": "1"}
+    assert build([item(tmp_path, 1, "blue", image=empty, **asked)]).lost == lost
+
+
 def test_half_a_recolouring_is_rejected(build, tmp_path):
     half = scenes.scene(1)
     half[:, 160:] = scenes.scene(1, "blue")[:, 160:]

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from crossworld.gen import options
+from crossworld.questions import category_of
 from crossworld.records import Item
 
 
@@ -23,10 +24,25 @@ def test_options_are_written_as_the_answer_is():
     assert all(option[0].isupper() for option in made("Grey")) and not {"Gray", "White", "Black"} & set(made("Grey"))
 
 
-def test_a_counts_rank_among_its_options_says_nothing():
+def test_counts_lie_on_both_sides_of_the_answer_where_they_can():
     ranks = Counter(sorted(map(int, made("7", seed=seed))).index(7) for seed in range(400))
-    assert set(ranks) == {0, 1, 2, 3} and min(ranks.values()) > 70
-    assert sorted(made("0")) == ["0", "1", "2", "3"]
+    assert set(ranks) == {1, 2} and min(ranks.values()) > 170
+    assert sorted(made("0")) == sorted(made("1")) == ["0", "1", "2", "3"]
+    assert {"13", "15"} <= set(made("14", "How many sheep are there?"))
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [("What number is on the sign?", "7"), ("What is the number of the bus?", "4"), ("What is the speed limit?", "25")],
+)
+def test_a_number_that_is_read_is_no_count(question, answer):
+    assert made(answer, question) is None
+    assert category_of(question, (answer, "8")) == "common-sense/knowledge"
+
+
+@pytest.mark.parametrize("question", ["What is the number of cats?", "How many numbers are on the clock?"])
+def test_counting_is_counting_however_it_is_asked(question):
+    assert len(made("12", question)) == 4 and category_of(question, ("12", "11")) == "count"
 
 
 def test_other_answers_wait_for_the_planner_unless_the_row_brings_a_second():

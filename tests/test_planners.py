@@ -14,7 +14,8 @@ from crossworld.gen.planners.vlm import parse_plan
 from crossworld.geometry import Box
 from crossworld.models import Model
 from crossworld.reasons import Stop
-from crossworld.records import Attempt, Case, Item, Plan
+from crossworld.records import Attempt, Case, Category, Item, Plan
+from crossworld.vlm.base import as_text
 
 
 def case(question="What color is it?", answer="red", options=("red", "none of these", "blue"), image=Path("x")):
@@ -53,10 +54,39 @@ def test_a_plan_that_cannot_be_carried_out_is_invalid(change):
     assert parsed(json.dumps(GOOD | change)).reason == "invalid_plan"
 
 
+def test_a_plan_names_its_kind_and_may_have_several_regions():
+    plan = parsed(json.dumps(GOOD | {"kind": "Move", "bbox_2d": [[0, 250, 250, 500], [750, 500, 1000, 750]]}))
+    assert (plan.kind, plan.regions) == ("move", (Box(0, 0, 160, 160), Box(480, 160, 640, 320)))
+    assert parsed(json.dumps(GOOD | {"kind": "recolor"})).kind == parsed(json.dumps(GOOD)).kind == "recolour"
+
+
+def test_a_planner_declines_within_the_one_schema():
+    stop = parsed(json.dumps(GOOD | {"target": "none", "edit": "too dark", "bbox_2d": []}))
+    assert (stop.reason, stop.detail) == ("planner_declined", "too dark")
+
+
+def test_another_spelling_of_the_answer_is_no_target():
+    assert parsed(json.dumps(GOOD), case(answer="violet", options=("purple", "violet"))).reason == "invalid_plan"
+
+
+def test_an_inpainter_needs_a_description():
+    assert parsed(json.dumps(GOOD), view=View.MASK).reason == "invalid_plan"
+    assert parsed(json.dumps(GOOD | {"result": "a blue ball"}), view=View.MASK).description == "a blue ball"
+
+
+@pytest.mark.parametrize("view", View)
+def test_the_prompt_reaches_the_model_whole_and_defines_every_category(view):
+    prompt = plan_prompt(case(), view)
+    assert as_text(prompt) == prompt and all(f'"{category}": ' in prompt for category in Category)
+
+
 JSON = st.recursive(st.none() | st.floats() | st.text(), lambda inner: st.lists(inner, max_size=4), max_leaves=5)
 
 
-@given(st.text() | st.dictionaries(st.sampled_from([*GOOD, "decline"]), JSON).map(lambda d: json.dumps(GOOD | d)))
+@given(
+    st.text()
+    | st.dictionaries(st.sampled_from([*GOOD, "decline", "kind", "result"]), JSON).map(lambda d: json.dumps(GOOD | d))
+)
 def test_no_reply_crashes_the_planner(reply):
     assert isinstance(parsed(reply), Plan | Stop)
 

@@ -44,7 +44,8 @@ def compose(
     """Paste what `edit` changed into `photo`. The edit shows `window`, at any size; all boxes are the photo's."""
     whole = frame(size_of(photo))
     window = window or whole
-    size, work = window.size, fit(window.size, min(_WORK_SIDE, max(window.size)))
+    size, is_fine = window.size, kind is EditKind.TEXT  # a digit would be lost in a smaller picture
+    work = size if is_fine else fit(size, min(_WORK_SIDE, max(size)))
     original, edit = photo[window.slices], scaled(edit, size)
     boxes = [region.project(window, frame(work)) for region in regions]
     planned = masks.of_boxes(boxes, work) if boxes else None
@@ -61,7 +62,7 @@ def compose(
     seen = Comparison.of(scaled(original, work), scaled(drawn, work), covered, planned)
     stamps, buried_stamps = find_stamps(seen, planned) if may_stamp else np.zeros((2, *covered.shape), bool)
     seen = seen.without(stamps)
-    region = the_edit(seen, planned, is_fine=kind is EditKind.TEXT)
+    region = the_edit(seen, planned, is_fine)
     if is_scene:
         region = Region(evidence=seen.solid | seen.faint, whole=np.ones_like(covered))
 

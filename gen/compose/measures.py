@@ -34,6 +34,7 @@ def measure(
             "own_detail": texture.detail_against_old(seen.before, seen.after, thing),
             "crisp_outline": texture.crisp_outline(seen.after, thing),
             "flat": texture.flatness(seen.before, seen.after, thing),
+            "edges_lost": share * texture.edges_lost(seen.before, seen.after, thing),
             "see_through": unfinished.see_through(seen.old, seen.new, evidence & seen.plain),
             "outline_left": unfinished.outline_left(seen.before, seen.after, thing),
         }
