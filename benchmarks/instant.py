@@ -60,8 +60,9 @@ def install(photo=None):
     module("release.validate")._images = lambda folder, pair: ([], list(pair.images))
     module("filters.shortcuts")._gaps = lambda paths: None
     module("gen.editors").Kind.open = lambda kind, model: Editor()
-    for name in ("filters.asking", "gen.planners.vlm", "flows.preflight"):
+    for name in ("filters.asking", "gen.planners.vlm"):
         module(name).open_vlm = lambda model: Vlm()
+    module("flows.trials").trials_of = lambda context: []  # their cost does not grow with the items
     matcher = module("filters.matcher")
     matcher.Matcher._fingerprints = lambda self, paths: (_fingerprint(matcher, path) for path in paths)
     matcher.Matcher._compare = lambda self, few, many: _search(matcher.shortlist, few, many)

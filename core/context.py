@@ -32,6 +32,15 @@ class Context(BaseModel):
     command: uuid.UUID = Field(default_factory=uuid.uuid4)  # so that nothing made by `once` outlives its command
     _made: dict[object, Any] = PrivateAttr(default_factory=dict)
 
+    @property
+    def models(self) -> list[Model]:
+        return [model for model in (self.planner, self.editor, *self.verifiers, self.judge) if model]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know of the models' trials."""
+        return list(dict.fromkeys(note for model in self.models for note in model.notes))
+
     def once(self, make: Callable[["Context"], Result]) -> Result:
         if make not in self._made:
             self._made[make] = make(self)

@@ -9,10 +9,11 @@ from typing import TypeVar
 import openai
 
 from crossworld import images
+from crossworld.dialects import Refusal
 from crossworld.geometry import CANVAS
 from crossworld.models import Model
 from crossworld.parallel import threaded_map
-from crossworld.reasons import Stop
+from crossworld.reasons import Reason, Stop
 from crossworld.settings import ModelSettings
 
 T = TypeVar("T")
@@ -21,6 +22,14 @@ R = TypeVar("R")
 
 class NonsenseError(Exception):
     """The server answered, but not with what was asked for."""
+
+
+class CutShortError(Exception):
+    """The reply reached its limit of tokens before it held an answer."""
+
+
+# OpenAI answers 403 to a request for logprobs from a model that has none.
+_REFUSALS = openai.BadRequestError, openai.PermissionDeniedError, openai.UnprocessableEntityError, CutShortError
 
 
 def connect(settings: ModelSettings) -> openai.OpenAI:
@@ -70,8 +79,10 @@ class Endpoint:
         for _ in range(settings.retries + 1):
             try:
                 return ask(request)
-            except (openai.AuthenticationError, openai.PermissionDeniedError, openai.NotFoundError) as error:
+            except (openai.AuthenticationError, openai.NotFoundError) as error:
                 raise self.model.failure(_describe(error, settings)) from None
+            except _REFUSALS as error:
+                return Refusal(reason=Reason.MODEL_ERROR, detail=f"{self.model.name}: {_describe(error, settings)}")
             except openai.OpenAIError as error:  # the client has retried what can be retried
                 problem = _describe(error, settings)
                 break

@@ -20,17 +20,55 @@ Result = TypeVar("Result")
 
 ENDPOINT = "endpoint"
 GIVE_UP_AFTER = 20
+_SHAPING = ("dialect", "plain_scoring")  # what a trial can find that changes a model's outputs
 _DESCRIPTIONS = ("model_index.json", "config.json")  # of a diffusers pipeline, of a transformers model
+
+
+class Findings(Record):
+    """What the store keeps of a model's trial."""
+
+    found: dict[str, JsonValue]
+    remarks: tuple[str, ...]
 
 
 class Model(Record):
     setting: str  # where the user chose it, such as "verifiers[1]"
     settings: ModelSettings
     name: str  # safe to publish: no path and no host
-    revision: str
+    revision: str  # of a served model, a hash of its name and address, which is for the store's keys only
     architecture: str  # a transformers model type, a diffusers pipeline class, or ENDPOINT
     licence: str | None = None
     found: dict[str, JsonValue] = Field(default_factory=dict)  # by its trial at the start of the run
+    remarks: tuple[str, ...] = ()  # what the user should know of that trial
+
+    @property
+    def is_served(self) -> bool:
+        return self.architecture == ENDPOINT
+
+    def with_found(self, **found: JsonValue) -> "Model":
+        # Not `model_copy`, which would keep the cached identity.
+        return Model(**dict(self) | {"found": self.found | found})
+
+    def with_remarks(self, *remarks: str) -> "Model":
+        """Each remark goes on from the model's name, as in "takes no seed"."""
+        return self.model_copy(update={"remarks": (*self.remarks, *remarks)})
+
+    @property
+    def findings(self) -> Findings:
+        return Findings(found=self.found, remarks=self.remarks)
+
+    def knowing(self, findings: Findings) -> "Model":
+        return self.with_found(**findings.found).with_remarks(*findings.remarks)
+
+    @property
+    def notes(self) -> list[str]:
+        """Its remarks, as sentences."""
+        return [f"{self.name} {remark}." for remark in self.remarks]
+
+    @property
+    def adaptations(self) -> dict[str, JsonValue]:
+        """How it is run otherwise than its settings say, because of what its trial found."""
+        return {name: self.found[name] for name in _SHAPING if self.found.get(name)}
 
     @property
     def weights(self) -> tuple[str, str, str, bool]:
@@ -39,6 +77,8 @@ class Model(Record):
     @cached_property
     def identity(self) -> str:
         """Covers all that changes its outputs by more than rounding."""
+        if self.adaptations:
+            return files.key_of(self.weights, self.settings.options, self.adaptations)
         return files.key_of(self.weights, self.settings.options)
 
     @property
@@ -46,7 +86,7 @@ class Model(Record):
         """Names of its family. A served model has only its name to go by, and a folder only its architecture."""
         if self.settings.family:
             return {self.settings.family.lower()}
-        clues = [] if self.architecture == ENDPOINT else [self.architecture]
+        clues = [] if self.is_served else [self.architecture]
         clues += [] if Path(self.settings.model).is_absolute() else [self.name]
         return set(map(family_in, clues))
 
@@ -143,5 +183,5 @@ def _failure(setting: str, settings: ModelSettings, problem: object) -> ModelErr
     flag = "" if "." in setting else ", or pass --" + setting.partition("[")[0].removesuffix("s")
     remedy = f"Change {setting}." if setting.startswith("--") else f"Change `{setting}` in the config file{flag}."
     model = urlsplit(settings.model)._replace(query="").geturl() if settings.is_url else settings.model
-    cause = " ".join(str(problem).split())[:400] or type(problem).__name__
+    cause = " ".join(str(problem).split())[:700] or type(problem).__name__
     return ModelError(f"Cannot use {model}: {cause}\n{remedy}")

@@ -21,6 +21,10 @@ _ITEMS = [
 _TEST_ITEMS = [("test-motorcycle", "motorcycle_right.png", "Is the vehicle parked indoors?", None, "yes")]
 
 
+def demo_photo(name: str) -> bytes:
+    return (resources.files("skimage") / "data" / name).read_bytes()
+
+
 def demo_flags(out: Path | None) -> dict[str, Any]:
     """Write the demo's source and test set into its run's folder, and give the flags that build it."""
     with Run(out or DEMO_OUT).claim() as run:
@@ -28,6 +32,6 @@ def demo_flags(out: Path | None) -> dict[str, Any]:
             rows = [dict(zip(("id", "image", "question", "choices", "answer"), item, strict=True)) for item in items]
             files.write_rows(run.folder / "input" / f"{name}.jsonl", rows)
             for photo in (item[1] for item in items):
-                files.write(run.folder / "input" / photo, (resources.files("skimage") / "data" / photo).read_bytes())
+                files.write(run.folder / "input" / photo, demo_photo(photo))
     folder = run.folder / "input"
     return {"source": folder / "items.jsonl", "protect": folder / "test-set.jsonl", "out": run.folder, "profile": "cpu"}

@@ -1,21 +1,20 @@
 """All that can be found wrong before the long work starts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 from crossworld import images
 from crossworld.context import Context
 from crossworld.errors import InputError
 from crossworld.filters.leakage import matcher, protected
+from crossworld.flows import trials
 from crossworld.flows.shards import Workers, share
 from crossworld.gen.editors import kind_of
 from crossworld.gen.planners import ColourRules, planner_for
 from crossworld.models import Model, resolve
-from crossworld.reasons import Stop
 from crossworld.records import Case
 from crossworld.run import ProtectedSet, Run, write_cases
 from crossworld.settings import Settings
-from crossworld.vlm import YES_NO, Question, Quiz, open_vlm
 
 LONG_JOB = 1000  # items, from which on compiling the editor saves more time than it takes
 
@@ -39,9 +38,11 @@ def prepare(settings: Settings, run: Run, to_edit: int, workers: Workers) -> Con
         judge=resolve_judge(settings, verifiers, planner),
         protected=tuple(state.protected),
     )
-    context = share(context, run)
+    check_editor_suits_planner(context)
+    share(context, run)
     write_cases(no_items := run.work / "preflight.jsonl", ())
     workers.run(try_models, no_items)  # where the work will be, since this machine may have no GPU
+    context = share(trials.with_findings(context), run)
     context.once(protected)
     run.save(state)  # only now, so that a mistyped set is not remembered
     return context
@@ -57,12 +58,7 @@ def _editor(settings: Settings, to_edit: int, workers: Workers) -> Model:
 
 def resolve_verifiers(settings: Settings) -> tuple[Model, ...]:
     models = [resolve(f"verifiers[{place}]", one) for place, one in enumerate(settings.verifiers)]
-    if all(one.families & other.families for one, other in combinations(models, 2)):
-        names = " and ".join(model.name for model in models)
-        raise InputError(
-            f"The verifiers {names} seem to be of one model family, and would share its mistakes. "
-            "Change `verifiers`, or give each its `family` if they do differ."
-        )
+    check_families(models)
     names_seen = [model.name for model in models]
     # Scores are filed by name.
     return tuple(
@@ -71,6 +67,15 @@ def resolve_verifiers(settings: Settings) -> tuple[Model, ...]:
         else model
         for model in models
     )
+
+
+def check_families(verifiers: Sequence[Model]) -> None:
+    if all(one.families & other.families for one, other in combinations(verifiers, 2)):
+        names = " and ".join(model.name for model in verifiers)
+        raise InputError(
+            f"The verifiers {names} seem to be of one model family, and would share its mistakes. "
+            "Change `verifiers`, or give each its `family` if they do differ."
+        )
 
 
 def resolve_judge(settings: Settings, verifiers: tuple[Model, ...], planner: Model | None) -> Model | None:
@@ -83,34 +88,17 @@ def resolve_judge(settings: Settings, verifiers: tuple[Model, ...], planner: Mod
     raise InputError("The planner must not judge its own edits. Set `judge` to another model.")
 
 
+def check_editor_suits_planner(context: Context) -> None:
+    editor = context.editor
+    if editor and kind_of(editor).needs_colour_rules and not isinstance(planner_for(context), ColourRules):
+        raise editor.failure("it only recolours, so it needs the colour rules' detector as the planner")
+
+
 def try_models(cases: Sequence[Case], context: Context) -> None:
-    """Load each model once per run's folder. After that, a command with nothing new to do loads none."""
-    store = context.store
-    blank = store.path(store.put(images.blank_canvas(), ".jpg"))
-
-    def quiz(model: Model, image_count: int) -> None:
-        [result] = open_vlm(model).choose([Quiz((blank,) * image_count, (Question("Is it dark?", YES_NO),))])
-        if isinstance(result, Stop):
-            raise model.failure(result.detail)
-
-    trials: list[tuple[str, Model, Callable[[Model], object]]] = []
-    if context.planner and context.editor:
-        planner, kind = planner_for(context), kind_of(context.editor)
-        if kind.needs_colour_rules and not isinstance(planner, ColourRules):
-            raise context.editor.failure("it only recolours, so it needs the colour rules' detector as the planner")
-        trials += [("editor", context.editor, kind.open), ("planner", context.planner, lambda _: planner.load())]
-    if context.judge:
-        trials.append(("judge", context.judge, lambda model: quiz(model, 2)))
-    # The first verifier comes last, as it is the first to be used and may be the only one to stay loaded.
-    trials += [("verifier", verifier, lambda model: quiz(model, 1)) for verifier in reversed(context.verifiers)]
-
-    def attempt(missing: list[tuple[str, Model, Callable[[Model], object]]]) -> Iterator[bool]:
-        for _, model, trial in missing:
-            trial(model)
-            yield True
-
+    """The step in which each model does its trial. It is a step so that it runs where the work will."""
     if context.protected or context.settings.test_pairs != 0:
         finder = context.once(matcher)
+        blank = context.store.path(context.store.put(images.blank_canvas(), ".jpg"))
         for stop in finder.photos([blank]).unreadable.values():
             raise finder.model.failure(stop.detail)
-    store.remember("trials", bool, trials, lambda one: (one[0], one[1].identity), attempt, label="try the models")
+    trials.run_missing(context)

@@ -39,7 +39,7 @@ def release(read: Intake, history: History, run: Run, context: Context) -> Funne
         return pruning.mark_rejected(read.cases(), context) if settings.drop_rejected_images else read.cases()
 
     write_cases(merged, history.merged(fresh, settings.drop_earlier), by_number=True)
-    pool, earlier, notes = Pool(read_cases(merged), context), Recipe.last_of(run.release), list[str]()
+    pool, earlier, notes = Pool(read_cases(merged), context), Recipe.last_of(run.release, context.models), list[str]()
     recipe = Recipe.of(context).after(earlier) if history.carried or history.test else Recipe.of(context)
     if history.test:
         pool.divide(Split(frozenset(history.test), frozenset(history.dropped)), seed=None)
@@ -49,12 +49,13 @@ def release(read: Intake, history: History, run: Run, context: Context) -> Funne
         split, notes = draw_split(pool.members(), settings.test_pairs, settings.seed, settings.max_category_share)
         pool.divide(split, settings.seed)
         recipe.split_seed = settings.seed if pool.test else None
-        notes += [moved_to_test(pool, history)] * bool(pool.test & history.train)
+        if pool.test & history.train:
+            notes.append(moved_to_test(pool, history))
     if history.carried:
         notes.append(f"{history.carried:,} pairs from earlier commands stay. Pass --drop-earlier to let them go.")
     is_pilot = settings.limit or settings.pairs
     forecast = Funnel.of(read.cases(), run.folder).look_ahead(read.source_size()) if is_pilot else None
-    funnel = publish(run, merged, pool, recipe, notes=notes, forecast=forecast)
+    funnel = publish(run, merged, pool, recipe, notes=notes + context.notes, forecast=forecast)
     if settings.drop_rejected_images:
         funnel.notes.append(pruning.delete_marked(run, context))
     return funnel

@@ -1,4 +1,8 @@
-"""An OpenAI-compatible server on loopback that understands `scenes`, and replies in the shape that vLLM documents."""
+"""An OpenAI-compatible server on loopback that understands `scenes`, and replies in the shape that vLLM documents.
+
+The trials at the start of a command are not about scenes. They go to `on_trial` and are listed in `trials`, so that a
+test's `behave` and `requests` deal with its own items only. `refuse` sees both kinds.
+"""
 
 import base64
 import email
@@ -7,11 +11,15 @@ import math
 import re
 import threading
 from dataclasses import dataclass
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import cv2
+import numpy as np
 import scenes
 
 from crossworld import images
+from crossworld.flows.demo import demo_photo
 
 
 @dataclass
@@ -45,8 +53,59 @@ def sensible(request):
     return {scenes.disc_colour(request.pictures[-1]): 0.97}
 
 
+def _thumbnail(picture):
+    return cv2.resize(picture, (8, 8), interpolation=cv2.INTER_AREA).astype(int)
+
+
+@cache
+def _known(name):
+    """Thumbnails of a demo photo, bare and on the canvas."""
+    photo = images.decode(demo_photo(name), name)
+    return _thumbnail(photo), _thumbnail(images.to_canvas(photo))
+
+
+def _shows(picture, name):
+    return any(np.abs(_thumbnail(picture) - known).mean() < 5 for known in _known(name))
+
+
+def is_trial(request):
+    if re.match("Find the (red square|blue disc)|Reply with the one word|Make the red motorcycle blue", request.text):
+        return True
+    return any(_shows(one, name) for one in request.pictures[:1] for name in ("motorcycle_left.png", "chelsea.png"))
+
+
+def box_of(request):
+    """The shape that is asked for, as fractions of the picture, x first."""
+    picture = request.pictures[0].astype(int)
+    channel = 0 if "red" in request.text else 2
+    box = images.bounding_box(picture[..., channel] - picture[..., 1] > 80)
+    return np.array(box) / (images.size_of(picture) * 2)
+
+
+def knowing(request):
+    """The right reply to each request of a trial."""
+    if "image" in request.body:
+        picture = request.pictures[0]
+        is_red = picture[..., 0] > 2.5 * picture[..., 1:].max(2) + 20
+        return np.where(is_red[..., None], picture[..., ::-1], picture)
+    if request.text.startswith("Find the"):
+        return json.dumps({"bbox_2d": (1000 * box_of(request)).round().tolist()})
+    if "You plan one edit" in request.text:
+        return plan(request, box=(140, 300, 900, 700))
+    if not request.options:
+        return "ready"
+    is_cat = _shows(request.pictures[0], "chelsea.png")
+    red, _, blue = request.pictures[-1][56:60, 62:72].mean((0, 1))  # the motorcycle's tank
+    if "yes" not in request.options:
+        return {"a cat" if is_cat else "blue" if blue > red else "red": 0.97}
+    is_true = not is_cat if "Is there" in request.text else (blue > red) != ("caption" in request.text)
+    return {"yes" if is_true else "no": 0.97}
+
+
 class StandIn:
     def __init__(self):
+        self.trials, self.on_trial = [], knowing
+        self.refuse = lambda request: None  # or an HTTP status and its body
         self.requests, self.behave, self.logprobs, self.names = [], sensible, True, ["alpha", "beta"]
         outer = self
 
@@ -56,12 +115,14 @@ class StandIn:
 
             def do_POST(self):
                 request = _parse(self.rfile.read(int(self.headers["Content-Length"])), self.headers)
-                outer.requests.append(request)
-                self.reply(outer.respond(request))
+                log, behave = (outer.trials, outer.on_trial) if is_trial(request) else (outer.requests, outer.behave)
+                log.append(request)
+                self.reply(outer.refuse(request) or outer.respond(request, behave(request)))
 
             def reply(self, body):
-                status = body if isinstance(body, int) else 200
-                body = {"error": {"message": f"refused {self.headers['Authorization']}"}} if status != 200 else body
+                if isinstance(body, int):
+                    body = body, {"error": {"message": f"refused {self.headers['Authorization']}"}}
+                status, body = body if isinstance(body, tuple) else (200, body)
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
                 self.send_header("retry-after-ms", "1")
@@ -85,8 +146,7 @@ class StandIn:
         self.server.shutdown()
         self.server.server_close()
 
-    def respond(self, request):
-        reply = self.behave(request)
+    def respond(self, request, reply):
         if isinstance(reply, int | bytes):
             return reply
         if hasattr(reply, "shape"):

@@ -5,7 +5,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from scenes import contents, write_rows
+from scenes import contents, read_rows, write_rows
 
 import crossworld
 from crossworld.flows.review.shelf import Shelf
@@ -44,13 +44,35 @@ def test_its_ledger_and_reviews_open_and_are_applied(run):
     assert (funnel.train, funnel.test, funnel.lost["rejected_in_review"]) == (1, 1, 1)
 
 
-def test_its_plans_edits_and_scores_are_not_made_again(run, server, tmp_path):
+def build_again(run, server):
     alpha, beta, painter = ({"model": f"{server.url}#{name}", "revision": "1"} for name in ("alpha", "beta", "painter"))
-    before = contents(run.release / "train") | contents(run.release / "test")
     models = {"profile": "gpu", "planner": alpha, "editor": painter, "verifiers": [alpha, beta]}
-    assert crossworld.build(tmp_path / "items.jsonl", run.folder, **models, checks={"closer_look": False}).kept == 2
+    return crossworld.build(run.folder.parent / "items.jsonl", run.folder, **models, checks={"closer_look": False})
+
+
+def revisions(run):
+    return [model["revision"] for model in json.loads((run.release / "manifest.json").read_text())["models"]]
+
+
+def seeds(run):
+    return {row["seed"] for row in read_rows(run.release / "qc.jsonl")}
+
+
+def test_its_plans_edits_and_scores_are_not_made_again(run, server):
+    # An editor that takes a seed or a size now gets them, and would give other pictures.
+    server.refuse = lambda request: 400 if "image" in request.body and len(request.body) > 3 else None
+    before = contents(run.release / "train") | contents(run.release / "test")
+    assert build_again(run, server).kept == 2
     assert server.requests == []
     assert (contents(run.release / "train") | contents(run.release / "test")).items() <= before.items()
+    assert revisions(run) == ["1"] * 5
+
+
+def test_its_served_editor_got_no_seed_and_its_addresses_are_no_revisions(run, server):
+    crossworld.regenerate_splits(run.folder, test_pairs=1)
+    assert set(revisions(run)) == {"not known"} and seeds(run) == {-1}
+    build_again(run, server)  # the editor gets seeds now, but the test pair is the old one
+    assert seeds(run) == {-1}
 
 
 @pytest.mark.parametrize("name", ["run.json", "release/manifest.json"])

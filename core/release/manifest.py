@@ -1,5 +1,7 @@
 """What a release says about itself in manifest.json. It holds no path, no host and no time."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, JsonValue, ValidationError
@@ -12,6 +14,7 @@ from crossworld.rates import Rate
 
 FORMAT_VERSION = 1
 NAME = "manifest.json"
+NOT_KNOWN = "not known"
 
 
 class ModelRecord(BaseModel):
@@ -22,6 +25,8 @@ class ModelRecord(BaseModel):
     dtype: str
     fp8: bool
     options: dict[str, JsonValue]
+    adaptations: dict[str, JsonValue] = {}  # the form of request that its server took, or plain scoring
+    unseeded: bool = False  # an editor whose edits did not follow the attempts' seeds
 
 
 class Recipe(BaseModel):
@@ -50,12 +55,24 @@ class Recipe(BaseModel):
         """Whether every world A is on the canvas."""
         return all(one.get("world_a_resolution") != "native" for one in (self.settings, *self.earlier_settings))
 
+    @property
+    def is_seeded(self) -> bool:
+        """Whether every editor followed its seeds. A pair does not say which of several editors made it."""
+        editors = [model for model in self.models if model.role == "editor"]
+        return bool(editors) and not any(editor.unseeded for editor in editors)
+
     @classmethod
-    def last_of(cls, release: Path) -> "Recipe | None":
+    def last_of(cls, release: Path, at_hand: Sequence[Model] = ()) -> "Recipe | None":
+        """The recipe of a release, if there is one. Models `at_hand` help to read one of version 0.2.0."""
+        if not (release / NAME).is_file():
+            return None
         try:
-            return Recipe(**dict(Manifest.read(release))) if (release / NAME).is_file() else None
+            manifest = Manifest.read(release)
         except ValidationError as error:
             raise InputError(f"{release / NAME}: {explain(error)}. Delete it, and build again.") from None
+        if manifest.judged is None:
+            manifest.models = [_without_address(record, at_hand) for record in manifest.models]
+        return Recipe(**dict(manifest))
 
     def after(self, earlier: "Recipe | None") -> "Recipe":
         """For a release that also holds pairs which `earlier` made."""
@@ -78,6 +95,7 @@ class Manifest(Recipe):
     pairs: dict[str, int]  # by split
     categories: dict[str, int]
     data_sources: dict[str, int]
+    judged: int | None = None  # pairs whose realism a judge looked at; version 0.2.0 does not say
     review: ReviewRecord | None = None
     files: dict[str, str] = {}  # SHA-256 by path
 
@@ -91,4 +109,29 @@ class Manifest(Recipe):
 
 def _record(role: str, model: Model) -> ModelRecord:
     given = files.without_folders(model.settings.model_dump(include={"dtype", "fp8", "options"}))
-    return ModelRecord(role=role, name=model.name, revision=model.revision, licence=model.licence, **given)
+    return ModelRecord(
+        role=role,
+        name=model.name,
+        revision=_revision(model),
+        licence=model.licence,
+        adaptations=model.adaptations,
+        unseeded=role == "editor" and model.is_served and not model.found.get("follows_seed"),
+        **given,
+    )
+
+
+def _revision(model: Model) -> str:
+    """A server does not say which weights it holds."""
+    return files.without_folders(model.settings.revision or NOT_KNOWN) if model.is_served else model.revision
+
+
+def _without_address(record: ModelRecord, at_hand: Sequence[Model]) -> ModelRecord:
+    """Version 0.2.0 gave a hash of a server's address as its revision, and sent a served editor no seed.
+
+    A folder's hash looks the same, so it is kept only if that folder is at hand.
+    """
+    same = next((model for model in at_hand if model.revision == record.revision), None)
+    if not re.fullmatch("[0-9a-f]{32}", record.revision) or (same and not same.is_served):
+        return record
+    revision = _revision(same) if same else NOT_KNOWN
+    return record.model_copy(update={"revision": revision, "unseeded": record.role == "editor"})

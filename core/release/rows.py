@@ -10,6 +10,8 @@ from crossworld.records import Case, Scores
 
 Json = dict[str, Any]
 
+NO_SEED = -1  # not null: Arrow takes a column's type from its first rows
+
 
 def image_names(case: Case) -> tuple[str, str]:
     return f"{case.split}/idx{case.number}_original.jpg", f"{case.split}/idx{case.number}_edited.jpg"
@@ -74,7 +76,7 @@ def test_rows(case: Case) -> list[Json]:
     ]
 
 
-def qc_row(case: Case) -> Json:
+def qc_row(case: Case, is_seeded: bool) -> Json:
     """World B's answer for CWAD, and the pair's trace."""
     attempt = case.attempt
     assert attempt.change
@@ -87,7 +89,7 @@ def qc_row(case: Case) -> Json:
         "instruction": case.plan.instruction,
         "supplied_edit": bool(case.supplied),
         "attempt": attempt.number,
-        "seed": attempt.seed,
+        "seed": attempt.seed if is_seeded and not case.supplied else NO_SEED,
         "region": attempt.change.region,
         "scores": [*_scores("A", case.scores), *_scores("B", attempt.scores)],
     }

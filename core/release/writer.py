@@ -14,7 +14,7 @@ from crossworld import files
 from crossworld.parallel import threaded_in_bulk
 from crossworld.records import Case
 from crossworld.release import rows
-from crossworld.release.manifest import NAME, Manifest, Recipe, ReviewRecord
+from crossworld.release.manifest import NAME, NOT_KNOWN, Manifest, Recipe, ReviewRecord
 from crossworld.store import Blob, Store
 
 _COCO = "the photos are from COCO and keep their own Flickr licences"
@@ -38,6 +38,7 @@ def write_release(
     carried = rows.carried_fields(case for case in pairs() if case.split == "train")
     splits, categories, sources = Counter(train=0, test=0), Counter[str](), Counter[str]()
     worlds: dict[str, Blob | None] = {}
+    judged = 0
     for split in splits:
         (folder / split).mkdir(parents=True)
     with ExitStack() as stack:
@@ -46,14 +47,16 @@ def write_release(
             assert case.split
             worlds.update(zip(rows.image_names(case), (case.world_a, case.attempt.world_b), strict=True))
             own = rows.test_rows(case) if case.split == "test" else [rows.train_row(case, carried)]
-            for table, row in (*((case.split, row) for row in own), ("qc", rows.qc_row(case))):
+            for table, row in (*((case.split, row) for row in own), ("qc", rows.qc_row(case, recipe.is_seeded))):
                 tables[table].write(json.dumps(row).encode() + b"\n")
             splits[case.split] += 1
             categories[case.plan.category] += 1
             sources[case.task.data_source] += 1
+            judged += any("real" in checks for checks in case.attempt.scores.values())
     manifest = Manifest(
         **recipe.model_dump(include=set(Recipe.model_fields)),
         pairs=splits,
+        judged=judged,
         review=review,
         categories=dict(sorted(categories.items())),
         data_sources=dict(sorted(sources.items())),
@@ -82,7 +85,13 @@ def _place(stored: Path, earlier: Path, target: Path) -> str:
 def _card(manifest: Manifest) -> str:
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True)
     pages.filters["code"] = _code
+    pages.filters["revision"] = _revision
     return pages.get_template("card.md").render(manifest=manifest, terms=_TERMS)
+
+
+def _revision(revision: str) -> str:
+    is_hash = re.fullmatch("[0-9a-f]{32,}", revision)
+    return revision if revision == NOT_KNOWN else _code(revision[:12] if is_hash else revision)
 
 
 def _code(name: str) -> str:

@@ -76,13 +76,17 @@ class Prompt:
 
 
 class Vlm(ABC):
-    """Both methods load the model when called, then give one result per request, lazily and in order."""
+    """`choose` and `write` load the model when called, then give one result per request, lazily and in order."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
 
     @abstractmethod
     def choose(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]: ...
+
+    def compare_scoring(self, quiz: Quiz) -> dict[str, Any]:
+        """For `Model.found`: how its fast way to choose agrees with its plain way. Empty if it has only one way."""
+        return {}
 
     def write(self, prompts: Sequence[Prompt]) -> Iterator[str | Stop]:
         raise self.model.failure("it can choose among options but cannot write, which this role needs")

@@ -6,22 +6,27 @@ from functools import cache
 from pathlib import Path
 
 from crossworld import files, images
-from crossworld.models import Model
+from crossworld.dialects import ChatDialect, negotiate
+from crossworld.models import Findings, Model
+from crossworld.progress import note
 from crossworld.reasons import Stop
 from crossworld.records import Belief
 from crossworld.store import Store
 from crossworld.vlm import Prompt, Quiz, open_vlm
 
 _VERSION = 1  # part of the store's keys: raise it when a back end would reply otherwise
+_PROBE = "Reply with the one word: ready"
 
 
 def written(model: Model, prompts: Sequence[Prompt], store: Store, label: str) -> list[str | Stop]:
-    keys = _keys(model, prompts)
+    contents = _contents(prompts)
+    if model.is_served and prompts:
+        model = _in_its_dialect(model, prompts[0], store)
     entries = store.remember(
         "replies",
         str,
         prompts,
-        lambda one: keys[id(one)],
+        lambda one: (_VERSION, model.identity, *contents[id(one)]),
         lambda new: open_vlm(model).write(new),
         f"{label}: {model.name}",
     )
@@ -29,26 +34,42 @@ def written(model: Model, prompts: Sequence[Prompt], store: Store, label: str) -
 
 
 def chosen(model: Model, quizzes: Sequence[Quiz], store: Store, label: str) -> list[list[Belief] | Stop]:
-    keys = _keys(model, quizzes)
+    contents = _contents(quizzes)
     entries = store.remember(
         "choices",
         list[Belief],
         quizzes,
-        lambda one: keys[id(one)],
+        lambda one: (_VERSION, model.identity, *contents[id(one)]),
         lambda new: open_vlm(model).choose(new),
         f"{label}: {model.name}",
     )
     return [entry.result for entry in entries]
 
 
-def _keys(model: Model, requests: Sequence[Prompt | Quiz]) -> dict[int, object]:
-    """By the pictures' content. One that cannot be used stops the command before any model has run."""
+def _in_its_dialect(model: Model, like: Prompt, store: Store) -> Model:
+    """The model with the dialect in which its server takes such prompts, found once for each store."""
+    probe = replace(like, images=(), text=_PROBE, seed=0)
+
+    def write(candidate: Model) -> str | Stop:
+        blank = store.path(store.put(images.blank_canvas(), ".jpg"))
+        [reply] = open_vlm(candidate).write([replace(probe, images=(blank,) if like.images else ())])
+        return reply
+
+    def find() -> Findings:
+        return negotiate(model, ChatDialect, ChatDialect.TO_WRITE, write)[0].findings
+
+    model = model.knowing(store.one("trials", Findings, (_VERSION, model.identity, probe), find))
+    for line in model.notes:
+        note(line)
+    return model
+
+
+def _contents(requests: Sequence[Prompt | Quiz]) -> dict[int, tuple[object, ...]]:
+    """Each request with its pictures' hashes. An unusable picture stops the command before any model has run."""
 
     @cache
     def digest(path: Path) -> str:
         images.decode(data := images.read_bytes(path), path, None, at_least=8)
         return files.digest(data)
 
-    return {
-        id(one): (_VERSION, model.identity, list(map(digest, one.images)), replace(one, images=())) for one in requests
-    }
+    return {id(one): (list(map(digest, one.images)), replace(one, images=())) for one in requests}

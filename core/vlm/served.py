@@ -3,27 +3,31 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from openai.types.chat.chat_completion import Choice
 
 from crossworld.answers import json_in, letter_in
-from crossworld.endpoints import Endpoint, NonsenseError, data_url
+from crossworld.dialects import ChatDialect
+from crossworld.endpoints import CutShortError, Endpoint, NonsenseError, data_url
 from crossworld.geometry import CANVAS
 from crossworld.models import Model
 from crossworld.reasons import Stop
 from crossworld.records import Belief
 from crossworld.vlm.base import Prompt, Question, Quiz, Vlm, as_text
 
-_TOP_LOGPROBS = 20  # the most that vLLM and OpenAI give by default
 _ANSWER_TOKENS = 8
+_THINKING_TOKENS = 4096  # servers count thoughts against the limit, even those that they hide
 
 
 class ServedVlm(Vlm):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.endpoint = Endpoint(model)
+        self.dialect = ChatDialect.of(model)
+        self._may_think = self.dialect.max_tokens != "exact"
 
     def choose(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
         return self.endpoint.each(self._choose, quizzes)
@@ -31,44 +35,62 @@ class ServedVlm(Vlm):
     def write(self, prompts: Sequence[Prompt]) -> Iterator[str | Stop]:
         return self.endpoint.each(self._write, prompts)
 
-    def _ask(self, pictures: list[Any], text: str, temperature: float = 0, **request: Any) -> Choice:
+    def _ask(self, pictures: list[Any], text: str, max_tokens: int, temperature: float = 0, **request: Any) -> Choice:
+        limit = "max_completion_tokens" if self.dialect.max_tokens == "renamed" else "max_tokens"
+        request[limit] = max_tokens + _THINKING_TOKENS if self._may_think else max_tokens
+        if self.dialect.temperature:
+            request["temperature"] = temperature
         # Images come first, so that a server with a prefix cache reads them once for all option orders.
         messages: list[Any] = [{"role": "user", "content": [*pictures, {"type": "text", "text": text}]}]
         return self.endpoint.client.chat.completions.create(
-            model=self.endpoint.name,
-            messages=messages,
-            extra_body=self.model.settings.options,
-            temperature=temperature,
-            **request,
+            model=self.endpoint.name, messages=messages, extra_body=self.model.settings.options, **request
         ).choices[0]
 
     def _write(self, prompt: Prompt) -> str:
-        request: dict[str, Any] = {"max_tokens": prompt.max_tokens}
-        if prompt.temperature:
-            request |= {"temperature": prompt.temperature, "seed": prompt.seed}
-        if prompt.schema:
-            schema = {"name": "reply", "schema": prompt.schema}
-            request["response_format"] = {"type": "json_schema", "json_schema": schema}
-        reply = self._ask(_parts(prompt.images, prompt.side), as_text(prompt.text), **request).message.content
-        if not reply:
-            raise NonsenseError("it is empty (a model that thinks first needs more tokens)")
-        if prompt.schema:
-            json_in(reply)  # what is not even JSON is the server's fault, and says nothing about the item
-        return reply.strip()
+        request: dict[str, Any] = {}
+        if prompt.temperature and self.dialect.seed:
+            request["seed"] = prompt.seed
+        if prompt.schema and self.dialect.response_format != "none":
+            request["response_format"] = {"type": self.dialect.response_format}
+            if self.dialect.response_format == "json_schema":
+                request["response_format"]["json_schema"] = {"name": "reply", "schema": prompt.schema}
+        pictures = _parts(prompt.images, prompt.side)
+        reply = self._ask(pictures, as_text(prompt.text), prompt.max_tokens, prompt.temperature, **request)
+        with _blaming_the_limit(reply):
+            if not (text := (reply.message.content or "").strip()):
+                raise NonsenseError("it is empty")
+            if prompt.schema:
+                json_in(text)  # what is not even JSON is the server's fault, and says nothing about the item
+        return text
 
     def _choose(self, quiz: Quiz) -> list[Belief]:
         pictures = _parts(quiz.images)
         return [self._belief(pictures, question) for question in quiz.questions]
 
     def _belief(self, pictures: list[Any], question: Question) -> Belief:
-        labels = question.labels
-        request = {"max_tokens": _ANSWER_TOKENS, "logprobs": True, "top_logprobs": _TOP_LOGPROBS}
-        replies = [self._ask(pictures, prompt, **request) for prompt in question.prompts]
-        said = [_said(reply, question) for reply in replies]
-        weights = [_weights(reply, label, labels) for reply, label in zip(replies, said, strict=True)]
+        request = {"logprobs": True, "top_logprobs": self.dialect.logprobs} if self.dialect.logprobs else {}
+        labels, said, weights = question.labels, [], []
+        for prompt in question.prompts:
+            reply = self._ask(pictures, prompt, _ANSWER_TOKENS, **request)
+            with _blaming_the_limit(reply):
+                said.append(_said(reply, question))
+            weights.append(_weights(reply, said[-1], labels, self._may_think))
         if all(any(order) for order in weights):
             return question.belief(weights)
         return question.belief([[float(label == one) for label in labels] for one in said], votes=True)
+
+
+@contextmanager
+def _blaming_the_limit(reply: Choice) -> Iterator[None]:
+    """Tell a reply that is unusable because it was cut short from one that is nonsense."""
+    try:
+        yield
+    except (NonsenseError, ValueError):
+        if reply.finish_reason != "length":
+            raise
+        raise CutShortError(
+            "its reply reached max_tokens before any answer (if the model thinks first, turn that off in `options`)"
+        ) from None
 
 
 def _parts(paths: Sequence[Path], side: int = CANVAS) -> list[Any]:
@@ -85,11 +107,11 @@ def _said(reply: Choice, question: Question) -> str:
     # "A red bus" opens with an article, and an unclosed thought is no answer yet.
     is_article = label == "A" and text.partition("A ")[2][:1].islower()
     if not label or is_article or text.count("<think>") > text.count("</think>"):
-        raise NonsenseError(f"{text!r} names no option (if the model thinks first, turn that off in `options`)")
+        raise NonsenseError(f"{text[:80]!r} names no option")
     return label
 
 
-def _weights(reply: Choice, said: str, labels: Sequence[str]) -> list[float]:
+def _weights(reply: Choice, said: str, labels: Sequence[str], after_thoughts: bool) -> list[float]:
     """The labels' probabilities at the place where the reply names one; zeros if the server gave none."""
 
     def bare(token: str) -> str:
@@ -97,5 +119,7 @@ def _weights(reply: Choice, said: str, labels: Sequence[str]) -> list[float]:
         return text if len(text) == 1 else text.lower()
 
     places = reply.logprobs.content or [] if reply.logprobs else []
+    if after_thoughts:  # they have logprobs too, and may name any label
+        places = places[::-1]
     rivals = next((place.top_logprobs or [] for place in places if bare(place.token) == said), [])
     return [sum(math.exp(rival.logprob) for rival in rivals if bare(rival.token) == label) for label in labels]

@@ -11,10 +11,12 @@ from crossworld.flows.cli.flags import (
     AsJson,
     Columns,
     Config,
+    Editor,
     Images,
     Judge,
     Limit,
     MaxTokens,
+    Planner,
     Profile,
     ProfileFlag,
     Results,
@@ -87,8 +89,8 @@ def build_train(
     columns: Columns = None,
     ray_address: Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster to work on, or auto.")] = None,
     workers: Annotated[int | None, Option(min=1, help="Processes, on Ray. By default one for each GPU.")] = None,
-    planner: Annotated[str | None, model_flag("Plans each edit.")] = None,
-    editor: Annotated[str | None, model_flag("Makes each edit.")] = None,
+    planner: Planner = None,
+    editor: Editor = None,
     verifiers: Verifiers = None,
     judge: Judge = None,
 ) -> None:
@@ -105,6 +107,28 @@ def build_train(
         for path in settings.source:
             next(Reading(settings.images, settings.columns).source(path))
     _build(**flags)
+
+
+@app.command()
+def doctor(
+    profile: ProfileFlag = None,
+    config: Config = None,
+    out: Annotated[Path, Option(metavar="DIR", help="For the pictures and doctor.json.")] = Path("outputs/doctor"),
+    as_json: AsJson = False,
+    planner: Planner = None,
+    editor: Editor = None,
+    verifiers: Verifiers = None,
+    judge: Judge = None,
+) -> None:
+    """Try a build's models on photos with known answers. Exits 1 if any fails."""
+    from crossworld.flows.cli.display import print_diagnosis
+    from crossworld.flows.doctor import doctor
+    from crossworld.settings import load_settings
+
+    with errors_exit_2():
+        models = {"planner": planner, "editor": editor, "verifiers": verifiers, "judge": judge}
+        diagnosis = doctor(load_settings(config, profile=_text(profile), **models), out)
+    finish(diagnosis, as_json, print_diagnosis, not diagnosis.passed)
 
 
 @app.command()

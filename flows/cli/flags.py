@@ -33,6 +33,8 @@ def model_flag(help: str, *names: str) -> Any:
     return Option(*names, metavar="MODEL", help=help, rich_help_panel=panel)
 
 
+Planner = Annotated[str | None, model_flag("Plans each edit.")]
+Editor = Annotated[str | None, model_flag("Makes each edit.")]
 Verifiers = Annotated[list[str] | None, model_flag("Confirms the flip. Give two or more.", "--verifier")]
 Judge = Annotated[str | None, model_flag("Checks that an edit is faithful and looks real.")]
 

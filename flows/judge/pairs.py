@@ -12,7 +12,7 @@ from crossworld.errors import InputError
 from crossworld.filters.flip import flips
 from crossworld.filters.leakage import matcher
 from crossworld.filters.pixels import pixel_verdict
-from crossworld.flows import steps
+from crossworld.flows import steps, trials
 from crossworld.flows.judge import trust
 from crossworld.flows.judge.labelled import TRUE, Sample, read_labelled
 from crossworld.flows.judge.spoiling import spoil
@@ -68,10 +68,12 @@ def judge_pairs(settings: Settings, negatives: int | None, precision: float, goo
     verifiers, settings = resolve_verifiers(settings), settings.model_copy(update={"world_a_resolution": "matched"})
     assert settings.out
     judge = resolve_judge(settings, verifiers, planner=None)
-    context = _Context(settings=settings, folder=settings.out, verifiers=verifiers, judge=judge)
+    context: Context = _Context(settings=settings, folder=settings.out, verifiers=verifiers, judge=judge)
     labelled = [sample for path in settings.source for sample in read_labelled(path, context)][: settings.limit]
     if not (true := [sample for sample in labelled if sample.kind == TRUE]):
         raise InputError("None of the labelled pairs is a true one, so there is nothing to make negatives from.")
+    trials.run_missing(context)
+    context = trials.with_findings(context)
     groups = matcher(context).copies_among(worlds := [context.store.path(one.case.world_a) for one in labelled])
     for sample, world in zip(labelled, worlds, strict=True):
         sample.photo = groups[world]
@@ -95,6 +97,7 @@ def judge_pairs(settings: Settings, negatives: int | None, precision: float, goo
         errors=len(errors),
         notes=[f"{len(errors):,} samples are left out for a model's error, as in: {first}" for first in errors[:1]],
     )
+    report.notes += context.notes
     if ungated := sum(bool(one.case.scores) and not one.case.attempt.change for one in true):
         report.notes.append(
             f"{ungated:,} true pairs are no local edits, so they and their negatives skip the pixel gates."

@@ -14,10 +14,6 @@ class Planner(ABC):
         self.model, self.context = model, context
 
     @abstractmethod
-    def load(self) -> None:
-        """Load the model, to find out now whether it can be."""
-
-    @abstractmethod
     def plan(self, cases: Sequence[Case]) -> list[Plan | Stop]:
         """A plan for each case's newest attempt."""
 
