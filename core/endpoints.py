@@ -3,6 +3,7 @@
 import base64
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -33,12 +34,14 @@ _REFUSALS = openai.BadRequestError, openai.PermissionDeniedError, openai.Unproce
 
 
 def connect(settings: ModelSettings) -> openai.OpenAI:
-    return openai.OpenAI(
-        base_url=settings.model.partition("#")[0],
-        api_key=os.environ.get(settings.api_key_env) or "none",
-        timeout=settings.timeout,
-        max_retries=settings.retries,
-    )
+    key = os.environ.get(settings.api_key_env) or "none"
+    return _client(settings.model.partition("#")[0], key, settings.timeout, settings.retries)
+
+
+@lru_cache(maxsize=8)
+def _client(url: str, key: str, timeout: float, retries: int) -> openai.OpenAI:
+    """Cached, as each step opens its models anew, and a new client takes 50 ms and has no open connection."""
+    return openai.OpenAI(base_url=url, api_key=key, timeout=timeout, max_retries=retries)
 
 
 def served_name(settings: ModelSettings) -> str:

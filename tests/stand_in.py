@@ -11,7 +11,7 @@ import math
 import re
 import threading
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
@@ -86,7 +86,10 @@ def knowing(request):
     """The right reply to each request of a trial."""
     if "image" in request.body:
         picture = request.pictures[0]
-        is_red = picture[..., 0] > 2.5 * picture[..., 1:].max(2) + 20
+        height, width, _ = picture.shape
+        middle = np.s_[height // 8 : -height // 8, width // 10 : -width // 20]  # red things stand around it too
+        is_red = np.zeros((height, width), bool)
+        is_red[middle] = (picture[..., 0] > 2.5 * picture[..., 1:].max(2) + 20)[middle]
         return np.where(is_red[..., None], picture[..., ::-1], picture)
     if request.text.startswith("Find the"):
         return json.dumps({"bbox_2d": (1000 * box_of(request)).round().tolist()})
@@ -166,6 +169,12 @@ def _token(text, chance):
     return {"token": text, "logprob": math.log(chance) if chance > 0 else -9999.0, "bytes": list(text.encode())}
 
 
+@lru_cache(maxsize=64)
+def _picture_in(url):
+    """Cached, as a picture comes once for each order of the options."""
+    return images.decode(base64.b64decode(url.partition(",")[2]), "", 128)
+
+
 def _parse(data, headers):
     if headers["Content-Type"].startswith("multipart"):
         form = email.message_from_bytes(f"Content-Type: {headers['Content-Type']}\r\n\r\n".encode() + data)
@@ -177,5 +186,5 @@ def _parse(data, headers):
         )
     body = json.loads(data)
     *shown, text = body["messages"][0]["content"]
-    pictures = [images.decode(base64.b64decode(part["image_url"]["url"].partition(",")[2]), "", 128) for part in shown]
+    pictures = [_picture_in(part["image_url"]["url"]) for part in shown]
     return Request(body["model"], text["text"], pictures, body, headers)

@@ -156,7 +156,7 @@ def try_editor(model: Model, bench: Bench) -> Outcome:
     assert attempt.window
     edit = images.load(context.store.path(attempt.edit))
     tank = images.resize(edit, attempt.window.size)[known.TANK.move(-attempt.window.x0, -attempt.window.y0).slices]
-    blue = Shades.of(tank).called("blue").mean()
+    blue = float(Shades.of(tank).called("blue").mean())
     answer = Answer(blue > 0.4, f"told to make the red motorcycle blue, it made {blue:.0%} of the tank blue")
     outcome = Outcome(model, [answer], {"edit": edit})
     if bench.thorough:
