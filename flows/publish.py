@@ -14,6 +14,7 @@ from crossworld.flows.history import History
 from crossworld.flows.intake import Intake
 from crossworld.flows.pool import Pool
 from crossworld.flows.report import write_report
+from crossworld.flows.upgrade import inherit
 from crossworld.records import Case
 from crossworld.release.manifest import NAME, Recipe, ReviewRecord
 from crossworld.release.split import Split, draw_split
@@ -41,6 +42,9 @@ def release(read: Intake, history: History, run: Run, context: Context) -> Funne
     write_cases(merged, history.merged(fresh, settings.drop_earlier), by_number=True)
     pool, earlier, notes = Pool(read_cases(merged), context), Recipe.last_of(run.release, context.models), list[str]()
     recipe = Recipe.of(context).after(earlier) if history.carried or history.test else Recipe.of(context)
+    if earlier and (context.store.root / "inherited").is_dir():
+        # Edits of version 0.2.0 are taken over as they are, so an editor that got no seed then stays on record.
+        recipe.models += [model for model in earlier.models if model.unseeded and model not in recipe.models]
     if history.test:
         pool.divide(Split(frozenset(history.test), frozenset(history.dropped)), seed=None)
         recipe.split_seed = earlier.split_seed if earlier else None
@@ -69,6 +73,7 @@ def moved_to_test(pool: Pool, history: History) -> str:
 
 
 def publish(run: Run, cases: Path, pool: Pool, recipe: Recipe, **remarks: object) -> Funnel:
+    inherit(run, pool.context)  # it needs the revisions of version 0.2.0, which the new manifest no longer has
     audit, store = pool.final_audit(), pool.context.store
     ledger, folder = run.draft / run.ledger.name, run.draft / run.release.name
     write_cases(ledger, map(pool.place, read_cases(cases)))

@@ -70,9 +70,9 @@ def groq(request):
 
 
 def cerebras(request):
-    if "minItems" not in str(request.body.get("response_format")):
+    if "'items'" not in str(request.body.get("response_format")):
         return None
-    message = "Unsupported JSON schema fields: {'minItems', 'items'}"
+    message = "Unsupported JSON schema fields: {'items'}"
     return 400, {
         "message": message,
         "type": "invalid_request_error",

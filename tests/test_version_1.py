@@ -59,20 +59,18 @@ def seeds(run):
 
 
 def test_its_plans_edits_and_scores_are_not_made_again(run, server):
-    # An editor that takes a seed or a size now gets them, and would give other pictures.
-    server.refuse = lambda request: 400 if "image" in request.body and len(request.body) > 3 else None
     before = contents(run.release / "train") | contents(run.release / "test")
     assert build_again(run, server).kept == 2
     assert server.requests == []
     assert (contents(run.release / "train") | contents(run.release / "test")).items() <= before.items()
-    assert revisions(run) == ["1"] * 5
+    assert set(revisions(run)) == {"1"}
 
 
 def test_its_served_editor_got_no_seed_and_its_addresses_are_no_revisions(run, server):
-    crossworld.regenerate_splits(run.folder, test_pairs=1)
+    crossworld.regenerate_splits(run.folder, test_pairs=0)
     assert set(revisions(run)) == {"not known"} and seeds(run) == {-1}
-    build_again(run, server)  # the editor gets seeds now, but the test pair is the old one
-    assert seeds(run) == {-1}
+    build_again(run, server)  # the editor would get seeds now, but its edits are the old ones
+    assert seeds(run) == {-1} and server.requests == []
 
 
 @pytest.mark.parametrize("name", ["run.json", "release/manifest.json"])

@@ -31,7 +31,10 @@ PLAN = Plan(
     category=Category.COLOR,
     kind=EditKind.RECOLOUR,
     regions=(MOTORCYCLE,),
-    recolouring=Recolouring(old="red", new="blue", boxes=(MOTORCYCLE,), detected=True),
+)
+# The same, for the editor that only recolours.
+RECOLOURING_PLAN = PLAN.model_copy(
+    update={"recolouring": Recolouring(old="red", new="blue", boxes=(MOTORCYCLE,), detected=True)}
 )
 # For each photo, questions and their right answers.
 ANSWERS = {

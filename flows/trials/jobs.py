@@ -12,6 +12,7 @@ from crossworld.flows import steps
 from crossworld.flows.trials import bench as known
 from crossworld.flows.trials.bench import Bench
 from crossworld.gen.colours import Shades
+from crossworld.gen.editors import kind_of
 from crossworld.gen.editors.base import Job
 from crossworld.gen.planners import VlmPlanner, boxes, planner_for
 from crossworld.geometry import Box
@@ -142,7 +143,7 @@ def _try_boxes(model: Model, bench: Bench) -> Outcome:
 
 
 def try_editor(model: Model, bench: Bench) -> Outcome:
-    case = bench.case(known.PLAN)
+    case = bench.case(known.RECOLOURING_PLAN if kind_of(model).needs_colour_rules else known.PLAN)
     if model.is_served:
         from crossworld.gen.editors.served import in_its_dialect
 

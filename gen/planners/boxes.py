@@ -25,10 +25,11 @@ _SIZE = Size(640, 384)
 _SQUARE, _DISC = Box(448, 48, 576, 176), Box(64, 208, 208, 352)
 _THINGS = {"red square": _SQUARE, "blue disc": _DISC}
 _MIN_OVERLAP = 0.4  # intersection over union
+# Worded as the planner's own prompt is, since the wording can sway the convention.
 _FIND = """\
 Find the {} in this picture.
-Reply with one line of JSON and nothing else: {{"bbox_2d": [x0, y0, x1, y1]}}
-Coordinates run from 0 to 1000."""
+Reply with one line of JSON and nothing else: {{"bbox_2d": [[x0, y0, x1, y1]]}}
+bbox_2d: one tight box, from 0 to 1000."""
 _FOUR_NUMBERS = re.compile(r"\[\s*" + r"\s*,\s*".join([r"(\d{1,6}(?:\.\d+)?)"] * 4) + r"\s*\]")
 
 
