@@ -96,7 +96,7 @@ def test_a_photo_that_changes_during_a_run_is_an_error_and_poisons_nothing(build
 
 
 @pytest.mark.parametrize("fault", [429, "I would rather not.", b"<html>"])
-@pytest.mark.parametrize("cue", ["You plan", "Paint the disc blue. Leave"])
+@pytest.mark.parametrize("cue", ["You plan", "Leave everything else"])
 def test_a_failing_planner_or_editor_is_retried_and_is_never_a_rejection(build, server, tmp_path, fault, cue):
     server.behave = lambda request: fault if cue in request.text else stand_in.sensible(request)
     assert build([item(tmp_path, 1)], test_pairs=0).lost == {"model_error": 1}
