@@ -59,7 +59,7 @@ def ramp(values: Floats, low: float, high: float) -> Floats:
 
 
 def length(vectors: Floats) -> Floats:
-    return np.sqrt(np.einsum("...c,...c->...", vectors, vectors))
+    return np.sqrt(np.square(vectors) @ np.ones(vectors.shape[-1], vectors.dtype))
 
 
 def of_box(box: Box, size: Size) -> Mask:

@@ -16,7 +16,7 @@ from crossworld.gen.compose.align import Alignment, align, scaled
 from crossworld.gen.compose.difference import Comparison
 from crossworld.gen.compose.measures import measure
 from crossworld.gen.compose.region import Region, the_edit
-from crossworld.gen.compose.seam import paste, patch_around, seam_of
+from crossworld.gen.compose.seam import bent_to_meet, paste, patch_around, seam_of
 from crossworld.gen.compose.stamps import find_stamps
 from crossworld.gen.compose.tone import fit_colours, match_sharpness
 from crossworld.geometry import JPEG_BLOCK, Box, fit, frame
@@ -69,13 +69,16 @@ def compose(
     world_b, patch, softening = photo.copy(), region.whole, 0.0
     inner_edges = edges.inside_photo(window, whole, work)
     if region.evidence.any():
-        lost = edges.lost_strip(region.evidence, covered)
+        lost = edges.lost_strip(region.whole, region.evidence | (seen.misfit > 1), covered)
         if lost.any():
             nearness = cv2.resize(1 - masks.ramp(masks.distance_from(lost), 8, 72), size)
             drawn = colours.apply(alignment.stretched_to_frame(nearness).apply(edit))
         patch = patch_around(region.whole | lost, seen.misfit, barred=stamps | inner_edges | (~covered & ~lost))
+        seam = np.zeros_like(patch) if is_scene else seam_of(patch) & covered & ~stamps
+        if lost.any() or (seen.misfit[seam] > 1).any():
+            drawn = bent_to_meet(original, drawn, seam, region.evidence)
         drawn, softening = match_sharpness(original, drawn, masks.resized(region.evidence, size))
-        world_b[window.slices] = paste(original, drawn, patch, seam_of(patch) & covered & ~stamps & (not is_scene))
+        world_b[window.slices] = paste(original, drawn, patch, seam)
 
     canvas = images.to_canvas(world_b)
     change = Change(

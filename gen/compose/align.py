@@ -9,6 +9,7 @@ from crossworld.gen import masks
 from crossworld.geometry import Size, fit
 from crossworld.images import Floats, Mask, Pixels, size_of
 
+MIN_FLOW_SIDE = 64  # optical flow refuses smaller pictures
 _WORK_SIDE = 512
 _MIN_POINTS = 12
 _NEGLIGIBLE = 0.15  # pixels; warping by less would only blur
@@ -108,11 +109,11 @@ def _best_transform(before: Pixels, after: Pixels, usable: Pixels) -> tuple[Floa
     """The affine transform that fits best, and the share of the photo's corners that it puts in their place."""
     tracked, agreement = _track(before, after, usable, _IDENTITY, tolerance=0.6)
     guesses = [_IDENTITY, tracked]
-    if agreement < 0.5:  # it moved far, or the editor drew the scene again and only roughly
-        for start in (_IDENTITY, _match_keypoints(before, after, usable)):
-            if start is not None:
-                rough = _track(before, after, usable, start, tolerance=2.5)[0]
-                guesses += [rough, _track(before, after, usable, rough, tolerance=0.6)[0]]
+    if agreement < 0.5:  # the editor drew the scene again and only roughly, or it moved far
+        rough, rough_agreement = _track(before, after, usable, _IDENTITY, tolerance=2.5)
+        guesses.append(rough)
+        if rough_agreement < 0.5 and (far := _match_keypoints(before, after, usable)) is not None:
+            guesses += [_track(before, after, usable, far, tolerance)[0] for tolerance in (2.5, 0.6)]
     return min(guesses, key=lambda guess: _mismatch(before, _moved(after, guess), usable)), agreement
 
 
@@ -158,10 +159,10 @@ def _fit(ours: Floats, theirs: Floats, tolerance: float) -> tuple[Floats | None,
 def _gentle_warp(before: Pixels, after: Pixels, usable: Pixels) -> Floats | None:
     """The moves that are left, smoothed until they cannot follow a single thing. None if they explain little."""
     size = size_of(before)
-    if min(size) < 64:
+    if min(size) < MIN_FLOW_SIDE:
         return None
-    flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(before, after, None)
-    misfit = masks.blur(cv2.absdiff(before, _warped(after, flow)), 3)
+    flow = optical_flow(before, after)
+    misfit = masks.blur(cv2.absdiff(before, warped(after, flow)), 3)
     dx, dy = masks.gradients(masks.blur(before, 1))
     steepness = masks.blur(dx * dx + dy * dy, 3)
     is_sound = (usable > 0) & (masks.length(flow) < _MAX_WARP * max(size)) & (misfit < 4 + 2 * np.sqrt(steepness))
@@ -173,12 +174,17 @@ def _gentle_warp(before: Pixels, after: Pixels, usable: Pixels) -> Floats | None
     )
     xx, yy = xx + 0.002, yy + 0.002  # where nothing tells, nothing moves
     warp = np.dstack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)[..., None]
-    helps = _mismatch(before, _warped(after, warp), usable) < 0.93 * _mismatch(before, after, usable)
+    helps = _mismatch(before, warped(after, warp), usable) < 0.93 * _mismatch(before, after, usable)
     return warp if helps else None
 
 
-def _warped(pixels: Pixels, moves: Floats) -> Pixels:
-    return cv2.remap(pixels, _grid(size_of(pixels)) + moves, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+def optical_flow(before: Pixels, after: Pixels) -> Floats:
+    """For each pixel of one grey picture, the move to its place in another."""
+    return cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(before, after, None)
+
+
+def warped(pixels: Pixels, moves: Floats, how: int = cv2.INTER_LINEAR) -> Pixels:
+    return cv2.remap(pixels, _grid(size_of(pixels)) + moves, None, how, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _mismatch(before: Pixels, after: Pixels, usable: Pixels) -> float:

@@ -13,9 +13,12 @@ def inside_photo(window: Box, photo: Box, size: Size) -> Mask:
     return ~masks.of_box(Box(left, top, size.width - right, size.height - bottom), size)
 
 
-def lost_strip(evidence: Mask, covered: Mask) -> Mask:
-    """The part of the frame that the editor's picture slid off, where the edit runs into it."""
-    meeting = masks.grow(evidence, 4) & ~covered
+def lost_strip(edit: Mask, disagrees: Mask, covered: Mask) -> Mask:
+    """The part of the frame that the editor's picture slid off, where the edit runs into it.
+
+    Keeping the photo there would cut the edit short, or leave a scrap of what it replaced.
+    """
+    meeting = masks.grow(masks.grow(edit, 8) & disagrees & covered, 3) & ~covered
     return masks.grow(meeting, _widest(covered) + 8) & ~covered if meeting.any() else meeting
 
 

@@ -5,12 +5,13 @@ import numpy as np
 from skimage.segmentation import watershed
 
 from crossworld.gen import masks
-from crossworld.gen.compose.align import scaled
+from crossworld.gen.compose.align import MIN_FLOW_SIDE, optical_flow, scaled, warped
 from crossworld.geometry import Size
 from crossworld.images import Floats, Mask, Pixels, size_of
 
 _NEAREST, _FARTHEST = 3, 32  # how far from the edit the seam may run
 _DETOUR = 0.03  # the misfit that a pixel of distance must save
+_MAX_BEND = 8
 _FEATHER = 1.5
 
 
@@ -29,6 +30,21 @@ def seam_of(patch: Mask) -> Mask:
     return masks.grow(patch, 1) & ~masks.shrink(patch, 1)
 
 
+def bent_to_meet(original: Pixels, edited: Pixels, seam: Mask, evidence: Mask) -> Pixels:
+    """`edited`, moved a little near the seam so that a horizon or a table's edge crosses it without a step."""
+    work = size_of(seam)
+    if min(work) < MIN_FLOW_SIDE:
+        return edited
+    before, after = (cv2.cvtColor(scaled(pixels, work), cv2.COLOR_RGB2GRAY) for pixels in (original, edited))
+    flow = optical_flow(before, after)
+    was, would_be = (masks.blur(cv2.absdiff(before, one), 3) for one in (after, warped(after, flow)))
+    flow *= ((would_be < 0.8 * was) & (masks.length(flow) < _MAX_BEND))[..., None]
+    nearness = 1 - masks.ramp(masks.distance_from(seam), 4, 32)
+    freedom = masks.ramp(masks.distance_from(evidence), 2, 10)  # what the edit drew keeps its shape
+    moves = _spread(flow, seam.astype(np.float32)) * (nearness * freedom)[..., None]
+    return warped(edited, cv2.resize(moves, size_of(edited)) * (edited.shape[1] / work.width), cv2.INTER_CUBIC)
+
+
 def paste(original: Pixels, edited: Pixels, patch: Mask, seam: Mask) -> Pixels:
     """`edited` inside `patch`, with its tone shifted smoothly to meet the original's along `seam`.
 
@@ -37,7 +53,8 @@ def paste(original: Pixels, edited: Pixels, patch: Mask, seam: Mask) -> Pixels:
     size, work = size_of(original), size_of(patch)
     gap = cv2.subtract(scaled(original, work), scaled(edited, work), dtype=cv2.CV_32F)
     # Where an outline crosses the seam a little apart, the gap says nothing about tone.
-    trust = seam / (1 + (masks.length(gap) / 20) ** 4)
+    usual = masks.wide_blur(gap * seam[..., None], 8) / (masks.wide_blur(seam, 8)[..., None] + 1e-6)
+    trust = seam / (1 + (masks.length(gap - usual) / 20) ** 4)
     toned = cv2.add(edited, cv2.resize(_spread(gap, trust.astype(np.float32)), size), dtype=cv2.CV_8U)
     alpha = cv2.resize(masks.blur(patch, _FEATHER), size)
     alpha[alpha < 0.02] = 0

@@ -31,7 +31,9 @@ def find_stamps(seen: Comparison, planned: Mask | None) -> tuple[Mask, Mask]:
             continue
         edit = masks.touching(joined, ~corner if planned is None else ~corner | planned)
         for piece in masks.pieces(masks.close(changed & corner & ~edit, 4)):
-            if bounding_box(piece).size.height <= _MAX_HEIGHT * max(size) and _adds_edges(seen, piece):
+            is_mark = bounding_box(piece).size.height <= _MAX_HEIGHT * max(size) and _adds_edges(seen, piece)
+            # Right beside the edit, only its colours tell a stamp from a loose part of the edit.
+            if is_mark and (not (masks.grow(piece, 8) & edit).any() or _alien(seen.after, box, piece).any()):
                 apart |= masks.grow(piece, 6) & ~masks.grow(edit, 2)
         # A thing that lies wholly in the corner has its own colours too, so only a larger edit can bury a stamp.
         suspects = masks.touching(joined, ~corner) & corner & changed
@@ -59,6 +61,6 @@ def _alien(edited: Floats, corner: Box, suspects: Mask) -> Mask:
     if suspects.any():
         size = size_of(edited)
         nearby = masks.of_box(corner.grow(corner.size.height).clip(frame(size)), size) & ~masks.of_box(corner, size)
-        colours = np.unique(np.rint(edited[nearby] / 4), axis=0) * 4
-        alien[suspects] = KDTree(colours).query(edited[suspects], distance_upper_bound=_ALIEN)[0] > _ALIEN
+        colours = KDTree(edited[nearby], balanced_tree=False)
+        alien[suspects] = colours.query(edited[suspects], distance_upper_bound=_ALIEN)[0] > _ALIEN
     return alien
