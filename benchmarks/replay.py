@@ -49,9 +49,7 @@ class Replay:
         return (self.plan if role == "planner" else self.edit)(request, self.rounds[int(number)])
 
     def plan(self, request, edits):
-        edit = next((one for one in edits if f"Question: {one.row['question']}\n" in request.text), None)
-        if not edit:  # the trial at the start
-            return stand_in.sensible(request)
+        [edit] = (one for one in edits if f"Question: {one.row['question']}\n" in request.text)
         # There is one output, so only a wider window is worth another try.
         failures = [line for line in request.text.splitlines() if '", to make "' in line]
         if failures and Reason.CUT_OFF.meaning not in failures[-1]:
@@ -62,9 +60,7 @@ class Replay:
         return json.dumps(plan | {"edit": row["instruction"], "bbox_2d": [_on_the_grid(edit)], "category": category})
 
     def edit(self, request, edits):
-        edit = next((one for one in edits if one.row["instruction"].rstrip(".") in request.text), None)
-        if not edit:
-            return stand_in.sensible(request)
+        [edit] = (one for one in edits if request.text.startswith(one.row["instruction"].rstrip(".") + "."))
         size, shown = images.size_of(edit.photo), request.pictures[0]
         window = _window_showing(shown, edit).project(frame(size), frame(images.size_of(edit.output)))
         return images.resize(edit.output[window.slices], images.size_of(shown))

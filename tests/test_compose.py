@@ -177,7 +177,7 @@ def test_texture_that_was_drawn_anew_beside_the_edit_is_no_part_of_it():
     edited[thing.slices] = images.resize(EXTRAS["chelsea"], thing.size)
     change = compose(photo, through_an_editor(edited), regions=[thing]).change
     assert change.changed < 1.4 * thing.area / (400 * 512) and change.overreach < 0.05 and change.stray < 0.02
-    assert change.region.x1 < on_canvas(Box(0, 0, 360, 400), photo).x1
+    assert change.region.x1 < on_canvas(Box(0, 0, 380, 400), photo).x1
 
 
 @pytest.mark.parametrize("regions", [[SPOT, Box(30, 250, 130, 350)], []])

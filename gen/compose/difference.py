@@ -58,8 +58,9 @@ def _differences(before: Floats, after: Floats, covered: Mask, planned: Mask | N
     plain = masks.length(np.maximum(np.abs(gap) - 0.25 * steepness, 0)) > _PLAIN + 3 * noise
     other_colour = np.maximum(_beyond(after, before), _beyond(before, after)) > _PLAIN + 2 * noise + 0.5 * texture
     solid = other_colour | (plain & (broad > _PLAIN + 2 * noise)) | (plain & (texture_gap > 3 + 1.5 * texture))
-    solid &= ~_is_redrawn(gap, texture)
     faint = (broad > _FAINT + 2 * noise) | (texture_gap > 1 + texture)
+    redrawn = _is_redrawn(gap, texture)
+    solid, faint = solid & ~redrawn, faint & ~redrawn
     relit = _is_relit(before, after, texture, solid)
     misfit[relit] /= 3  # a change of light is blended away
     return _without_specks(solid & covered & ~relit), _without_specks(plain & ~relit), faint & covered, misfit

@@ -49,7 +49,8 @@ def _filled_out(start: Mask, changes: Mask, seen: Comparison) -> Region:
     things = masks.close(changes | start, _JOIN)
     main = masks.touching(things, start)
     main |= masks.touching(things, masks.grow(main, _REACH) | _reflections(things, main))
-    fringe = masks.touching(seen.faint | seen.plain | main, main) & masks.grow(main, 2 * _REACH)
+    distance = masks.distance_from(main)
+    fringe = masks.touching(main | (seen.faint & (distance < 2 * _REACH)) | (seen.plain & (distance < _REACH)), main)
     return Region(evidence=main & (changes | start | seen.plain), whole=masks.hulls(masks.close(fringe, _JOIN)))
 
 

@@ -45,7 +45,7 @@ def crisp_outline(after: Floats, patch: Mask) -> float:
     # Across a sharp edge the colour changes as much within a few pixels as it does within many.
     near, far = (masks.steepness(masks.blur(after, sigma)) * sigma for sigma in (1, 3))
     stands_out = far > 1.5 + 1.5 * np.median(far[ring])  # from the grass or gravel around it
-    sharp = stands_out & (near > 0.7 * far) & masks.shrink(patch, 1)
+    sharp = stands_out & (near > 0.58 * far) & masks.shrink(patch, 1)
     return float(masks.grow(sharp, 5)[border].mean())
 
 
