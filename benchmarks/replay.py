@@ -99,7 +99,7 @@ def in_rounds(edits):
     return rounds
 
 
-def write_round(folder, number, edits, url, judge):
+def write_round(folder, number, edits, url, checks):
     """A source with no edits in it, and the config that names this round's planner and editor."""
     rows = []
     for edit in edits:
@@ -111,7 +111,9 @@ def write_round(folder, number, edits, url, judge):
     verifiers = PROFILES["cpu"]["verifiers"]
     settings = {role: {"model": f"{url}#{role}-{number}", "revision": "replay"} for role in ("planner", "editor")}
     settings |= {"profile": "gpu", "verifiers": verifiers, "test_pairs": 0}
-    settings |= {"judge": verifiers[0]} if judge else {"checks": {"fidelity": False}}
+    settings["checks"] = Checks(**PROFILES[checks]["checks"]).model_dump()
+    if settings["checks"]["fidelity"]:
+        settings["judge"] = verifiers[0]  # the other takes one picture only
     files.write(config := folder / f"round-{number}.toml", tomli_w.dumps(settings))
     return source, config
 
@@ -158,7 +160,7 @@ def main():
     parser.add_argument("edits", type=Path, help="supplied edits with `choices`, `box` and `expect`")
     parser.add_argument("--out", type=Path, default=Path("outputs/replay"))
     parser.add_argument("--deployment", action="store_true", help="build through `prefect deployment run`")
-    parser.add_argument("--no-judge", action="store_true", help="leave out the judge, as which the small model is poor")
+    parser.add_argument("--checks", choices=PROFILES, default="gpu", help="whose checks the verifiers must pass")
     parser.add_argument("--limit", type=int, help="replay only the first rows")
     args = parser.parse_args()
     edits, out = real_edits.read(args.edits)[: args.limit], args.out.resolve()
@@ -166,7 +168,7 @@ def main():
     server.behave = Replay(rounds)
     with closing(server), deployment(out / "prefect") if args.deployment else nullcontext(crossworld.build) as build:
         for number, own in rounds.items():
-            source, config = write_round(out / "input", number, own, server.url, judge=not args.no_judge)
+            source, config = write_round(out / "input", number, own, server.url, args.checks)
             build(source, out / "run", config)
             server.requests.clear()
     report(edits, Run(out / "run"))

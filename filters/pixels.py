@@ -14,7 +14,7 @@ _RIGHT_ANYWHERE = EditKind.ADD, EditKind.REMOVE
 _MAX_PASTED = 0.85
 _MAX_HIDDEN = 0.12  # good additions hide up to 0.04
 _MAX_TINT = 18  # editors drift by up to 11
-_MIN_CRISP = 0.35
+_MIN_CRISP = 0.45
 
 
 def changes_only_the_evidence(cases: Sequence[Case], context: Context) -> list[Verdict]:
