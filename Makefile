@@ -5,7 +5,7 @@ BIN := .venv/bin
 FOLDERS := $(shell find core gen filters flows -type d -not -name __pycache__)
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=strict
 
-.PHONY: install demo test lint format check-verl
+.PHONY: install demo test lint format check-verl gpu-check
 
 install: .venv/.linked
 
@@ -34,6 +34,11 @@ format: install
 .venv/.linked: .venv/.installed $(FOLDERS)
 	$(INSTALL) --no-deps --editable .
 	touch $@
+
+# This installs nothing, as a GPU machine may have no network. It takes PYTHON if given, else .venv's if there is one.
+GPU_PYTHON := $(or $(if $(filter file,$(origin PYTHON)),$(wildcard $(BIN)/python)),$(PYTHON))
+gpu-check:
+	@$(GPU_PYTHON) benchmarks/gpu_check.py $(PARTS) $(if $(DATA),--data "$(DATA)") $(if $(TINY),--tiny)
 
 # verl needs an older transformers, so it gets an environment of its own.
 check-verl: install .venv-verl/.installed

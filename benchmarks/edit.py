@@ -1,11 +1,15 @@
 """The product's edit and compose steps against the stock FLUX.2-klein pipeline on the whole frame.
 
-Run it twice: the second run's warm-up is the one with a warm compile cache.
+Run a compiled variant twice: the second run's warm-up is the one with a warm compile cache.
 """
+
+from pathlib import Path
 
 import harness
 import random_models
 import stock
+from PIL import Image
+from torch._inductor.runtime.runtime_utils import cache_dir
 
 from crossworld import files
 from crossworld.context import Context
@@ -15,6 +19,7 @@ from crossworld.records import Attempt, Case, Item, Plan
 from crossworld.settings import load_settings
 
 SIZES = Size(1024, 1024), Size(640, 480)
+VARIANTS = {"short-job": {"compile": False}, "compiled": {"compile": True}, "fp8": {"compile": True, "fp8": True}}
 
 
 def cases(photos, size):
@@ -53,38 +58,38 @@ def ours(model, photos, size, windows):
     return [1000 * spent / len(work) for spent in seconds.values()]
 
 
+def stock_time(pipeline, photos):
+    """Milliseconds per photo. Every whole frame takes the same time, so a few will do."""
+    sample, seconds = [path for path, _ in photos[:10]], {}
+    stock.edit(pipeline, Image.open(sample[0]), harness.INSTRUCTION)
+    with harness.timed(seconds, "all"):
+        for path in sample:
+            stock.edit(pipeline, Image.open(path), harness.INSTRUCTION).save(harness.scratch() / "edit.jpg", quality=95)
+    return 1000 * seconds["all"] / len(sample)
+
+
 def main():
-    args = harness.arguments(__doc__, count=50, tiny_count=3)[1]()
+    parser, parse = harness.arguments(__doc__, count=50, tiny_count=3)
+    parser.add_argument("--variant", choices=VARIANTS, default="short-job", help="short-job is not compiled")
+    args = parse()
     photos = {size: harness.photos(args.data, args.count, size) for size in SIZES}
-    rows, baseline, warm_up = [], {}, {}
 
     pipeline = harness.build(random_models.klein, args.tiny)
-    for size in SIZES:
-        sample = photos[size][:10]  # every whole frame takes the same time
-        stock.edit(pipeline, sample[0][0], harness.INSTRUCTION)
-        with harness.timed(baseline, size):
-            for path, _ in sample:
-                stock.edit(pipeline, path, harness.INSTRUCTION).save(harness.scratch() / "edit.jpg", quality=95)
-        baseline[size] *= 1000 / len(sample)
-        rows.append(["stock pipeline", "{}×{}".format(*size), "whole frame", baseline[size], "", 1.0])
-    del pipeline
+    baseline = {size: stock_time(pipeline, photos[size]) for size in SIZES}
+    rows = [["stock pipeline", "{}×{}".format(*size), "whole frame", baseline[size], "", 1.0] for size in SIZES]
 
-    variants = {"short job": {"compile": False}}
-    if not args.tiny:
-        variants |= {"default": {"compile": True}, "fastest (fp8)": {"compile": True, "fp8": True}}
-    for name, settings in variants.items():
-        harness.unload()
-        pipeline = harness.build(random_models.klein, args.tiny)
-        with harness.timed(warm_up, name):
-            model = harness.install(pipeline, **settings)
-        ours(model, photos[SIZES[0]][:2], SIZES[0], windows=True)
-        for size, windows in ((SIZES[0], True), (SIZES[0], False), (SIZES[1], True)):
-            edit, compose = ours(model, photos[size], size, windows)
-            area = "windows" if windows else "whole frame"
-            rows.append([name, "{}×{}".format(*size), area, edit + compose, compose, baseline[size] / (edit + compose)])
-        del pipeline
+    warm_up, cache = {}, "used" if any(Path(cache_dir()).iterdir()) else "empty"
+    with harness.timed(warm_up, args.variant):
+        model = harness.install(pipeline, **VARIANTS[args.variant])
+    ours(model, photos[SIZES[0]][:2], SIZES[0], windows=True)
+    for size, windows in ((SIZES[0], True), (SIZES[0], False), (SIZES[1], True)):
+        edit, compose = ours(model, photos[size], size, windows)
+        area, total = "windows" if windows else "whole frame", edit + compose
+        rows.append([args.variant, "{}×{}".format(*size), area, total, compose, baseline[size] / total])
     harness.report("Edit", ["setting", "photos", "area", "ms per photo", "of it compose", "× stock"], rows, args.tiny)
-    harness.report("Warm-up", ["setting", "seconds"], warm_up.items(), args.tiny)
+    if VARIANTS[args.variant]["compile"]:
+        row = args.variant, cache, warm_up[args.variant]
+        harness.report("Warm-up", ["setting", "compile cache", "seconds"], [row], args.tiny)
 
 
 if __name__ == "__main__":

@@ -5,17 +5,20 @@ import gc
 import json
 import platform
 import subprocess
+import sys
 import tempfile
 import time
+import traceback
 from contextlib import contextmanager
+from importlib import resources
 from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from PIL import Image, ImageOps
-from rich.console import Console
-from rich.table import Table
 
+from crossworld import images
 from crossworld.device import DEVICE, memory
 from crossworld.geometry import CANVAS, Box, frame
 from crossworld.models import resolve
@@ -23,12 +26,14 @@ from crossworld.settings import ModelSettings
 
 QUESTION, OPTIONS = "What color is the thing in the middle?", ("blue", "green", "red", "yellow")
 INSTRUCTION = "Repaint the large red thing in the middle so that it is blue"
+_SPARE_PHOTOS = "astronaut.png", "coffee.png", "chelsea.png", "motorcycle_left.png", "rocket.jpg"  # of scikit-image
+_SPARE_BOXES = [400, 400, 600, 600], [100, 500, 500, 900], [560, 120, 900, 700], [200, 200, 800, 840]
 _scratch = tempfile.TemporaryDirectory()
 
 
 def arguments(description, count, tiny_count):
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="a folder with photos/ and edit_boxes.json")
+    parser.add_argument("data", type=Path, nargs="?", help="a folder with photos/ and edit_boxes.json")
     parser.add_argument("--tiny", action="store_true", help="tiny models, to check the benchmark itself on a CPU")
     parser.add_argument("--count", type=int, help=f"photos to time; by default {count}, or {tiny_count} with --tiny")
 
@@ -37,6 +42,10 @@ def arguments(description, count, tiny_count):
         args.count = args.count or (tiny_count if args.tiny else count)
         if not (args.tiny or DEVICE == "cuda" or getattr(args, "model", None)):
             parser.error("full-size models need a GPU; pass --tiny")
+        if not args.data:
+            print("No data folder: scikit-image's photos and four made-up boxes stand in for real edits.\n")
+        elif not ((args.data / "edit_boxes.json").is_file() and any(args.data.glob("photos/*.jpg"))):
+            parser.error(f"{args.data} lacks edit_boxes.json or photos/*.jpg")
         return args
 
     return parser, parse
@@ -47,18 +56,30 @@ def scratch():
 
 
 def photos(data, count, size, skip=0):
-    """Real photos cut to `size`, each with a real edit's box."""
-    boxes = cycle(Box(*box) for box in json.loads((data / "edit_boxes.json").read_text()))
+    """Real photos cut to `size`, each with an edit's box."""
+    if data:
+        paths, boxes = sorted(data.glob("photos/*.jpg")), json.loads((data / "edit_boxes.json").read_text())
+    else:
+        paths, boxes = [resources.files("skimage") / "data" / name for name in _SPARE_PHOTOS], _SPARE_BOXES
     folder, made = scratch(), []
-    for path, box in zip(islice(sorted((data / "photos").glob("*.jpg")), skip, skip + count), boxes, strict=False):
-        ImageOps.fit(Image.open(path).convert("RGB"), size).save(folder / path.name, quality=95)
-        made.append((folder / path.name, box.project(Box(0, 0, CANVAS, CANVAS), frame(size))))
+    for (number, path), box in zip(islice(enumerate(cycle(paths)), skip, skip + count), cycle(boxes)):
+        # A photo that comes round again is cut more tightly, or the store would know its results.
+        bleed = 0.4 * (1 - 0.98 ** (number // len(paths)))
+        ImageOps.fit(Image.open(path).convert("RGB"), size, bleed=bleed).save(folder / f"{number}.jpg", quality=95)
+        made.append((folder / f"{number}.jpg", Box(*box).project(Box(0, 0, CANVAS, CANVAS), frame(size))))
     return made
 
 
-def build(builder, tiny):
+def worlds(photos):
+    """Lay each photo on the canvas, as a verifier sees it."""
+    for path, _ in photos:
+        path.write_bytes(images.to_jpeg(images.to_canvas(images.load(path))))
+    return [path for path, _ in photos]
+
+
+def build(builder, tiny, dtype=torch.bfloat16 if DEVICE == "cuda" else torch.float32):
     """Straight on the device, since three full-size models would fill a small disk."""
-    torch.set_default_dtype(torch.bfloat16 if DEVICE == "cuda" else torch.float32)
+    torch.set_default_dtype(dtype)
     try:
         with torch.device(DEVICE):
             built = builder(tiny)
@@ -115,12 +136,50 @@ def gpu_watch(figures):
     figures |= {"GPU busy": f"{sum(busy) / len(busy):.0f}%", "GPU memory": f"{max(used) * 2**20 / 1e9:.1f} GB"}
 
 
+def dtype_name(dtype):
+    return str(dtype).removeprefix("torch.")
+
+
 def report(title, columns, rows, tiny=False):
+    """Print a Markdown table, under a line that says where it was measured."""
     machine = (
         torch.cuda.get_device_name() if DEVICE == "cuda" else f"{torch.get_num_threads()} {platform.machine()} cores"
     )
-    caveat = "Tiny models: these figures say nothing about real speed." if tiny else None
-    table = Table(*columns, title=f"{title} ({machine}, torch {torch.__version__})", caption=caveat)
-    for row in rows:
-        table.add_row(*(f"{cell:,.2f}" if isinstance(cell, float) else str(cell) for cell in row))
-    Console(width=120).print(table)
+    caveat = ". Tiny models, so these figures say nothing about real ones" if tiny else ""
+    print(f"{title} ({machine}, torch {torch.__version__}){caveat}:\n")
+    for row in (columns, ["---"] * len(columns), *rows):
+        print("|", " | ".join(f"{cell:,.2f}" if isinstance(cell, float) else str(cell) for cell in row), "|")
+    print()
+
+
+class Match(NamedTuple):
+    """How far a fast path's result lies from the plain one's."""
+
+    name: str
+    dtype: torch.dtype
+    difference: float
+    control: float  # the difference that another picture makes
+    limit: float
+
+    @property
+    def verdict(self):
+        if not self.difference <= self.limit:  # NaN fails this too
+            return "FAILED"
+        return "same" if self.control > self.limit else "within the limit, but so is another picture"
+
+
+def report_matches(title, check, cases, tiny):
+    """Run `check` on each case, print its matches, and exit with an error if any case failed."""
+    torch.backends.cudnn.allow_tf32 = False  # or convolutions in float32 would round as float16 does
+    rows = []
+    for case in cases:
+        unload()
+        try:
+            for match in check(*case):
+                figures = (f"{figure:.2g}" for figure in (match.difference, match.limit, match.control))
+                rows.append([match.name, dtype_name(match.dtype), *figures, match.verdict])
+        except Exception as error:  # the other cases may still tell something
+            traceback.print_exc()
+            rows.append([" ".join(repr(error).split())[:200], "", "", "", "", "FAILED"])
+    report(title, ["path", "dtype", "difference", "limit", "with another picture", "verdict"], rows, tiny)
+    sys.exit(any(row[-1] == "FAILED" for row in rows))

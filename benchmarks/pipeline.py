@@ -16,7 +16,7 @@ from PIL import Image
 
 from crossworld.filters.fidelity import fidelity_questions
 from crossworld.filters.flip import questions_on_b
-from crossworld.flows import shards
+from crossworld.flows import preflight, shards
 from crossworld.flows.build_train import build_train
 from crossworld.gen.planners import vlm as planner
 from crossworld.geometry import Size
@@ -27,6 +27,10 @@ from crossworld.store import Store
 from crossworld.vlm import open_vlm
 
 PLAN_TOKENS = 80
+
+
+def try_models(*_):
+    """In place of the trials at the start of a run, which random weights would fail and no later item pays for."""
 
 
 def product(photos, models, **settings):
@@ -48,6 +52,7 @@ def product(photos, models, **settings):
     roles["checks"] = {"min_shift": 1, "closer_look": False}  # the script takes no closer look either
     run = Run(harness.scratch())
     with ExitStack() as fixed:
+        fixed.enter_context(patch.object(preflight, "try_models", try_models))
         fixed.enter_context(patch.object(planner, "parse_plan", plan))
         fixed.enter_context(patch.object(planner, "_MAX_TOKENS", PLAN_TOKENS))
         fixed.enter_context(patch.object(Belief, "confirms", lambda *_: True))
@@ -73,7 +78,7 @@ def script(cases, store, qwen, gemma, pipeline):
         with harness.timed(seconds, "plan"):
             stock.generate(qwen, [world_a.resize((planner._SIDE,) * 2)], planner.plan_prompt(case), PLAN_TOKENS)
         with harness.timed(seconds, "edit"):
-            world_b = stock.edit(pipeline, case.task.image, harness.INSTRUCTION)
+            world_b = stock.edit(pipeline, Image.open(case.task.image), harness.INSTRUCTION)
         with harness.timed(seconds, "verify"):
             for vlm in (qwen, gemma):
                 for text in (text for question in on_b.values() for text in question.prompts):
@@ -104,7 +109,7 @@ def main():
     script(cases[:1], store, *vlms, pipeline)
     plain = script(cases[:6], store, *vlms, pipeline)
 
-    names = [name for name in windowed if name != "all"] + ["all"]
+    names = [name for name in windowed if name not in ("all", "try_models")] + ["all"]
     rows = [
         [name, *(f"{side[name]:.3f}" if name in side else "" for side in (plain, windowed, whole))] for name in names
     ]

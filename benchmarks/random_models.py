@@ -103,7 +103,12 @@ def gemma4(tiny=True):
         vision = {"mm_embed_dim": 32, "output_proj_dims": 32}
     ids = _token_ids(words, {name: _GEMMA_TOKENS[name] for name in ("image_token", "boi_token", "eoi_token")})
     config = transformers.Gemma4UnifiedConfig(text_config=text, vision_config=vision, **ids)
-    return _finished(transformers.Gemma4UnifiedForConditionalGeneration(config), words), processor
+    model = transformers.Gemma4UnifiedForConditionalGeneration(config)
+    # Gemma leaves the scale of its attention to these weights. At 1, many layers blow rounding up into other answers.
+    for name, weight in model.named_parameters():
+        if "q_norm" in name and not tiny:
+            weight.data /= len(weight) ** 0.5
+    return _finished(model, words), processor
 
 
 def gemma4_e4b():

@@ -1,22 +1,45 @@
-"""The product's scoring against one `generate` call per option order, and whether both give the same verdicts."""
+"""The product's scoring against one `generate` call per option order, and whether both paths give the same verdicts."""
 
 import harness
 import random_models
 import stock
-import torch
 from PIL import Image
 
-from crossworld import images
 from crossworld.geometry import Size
 from crossworld.models import resolve
 from crossworld.settings import ModelSettings
 from crossworld.vlm import Question, Quiz, open_vlm
+from crossworld.vlm.chat import scoring_gap
 
 QUESTION = Question(harness.QUESTION, harness.OPTIONS)
+COLUMNS = "model", "`generate`, ms", "plain, ms", "fast, ms", "× `generate`", "same answer", "largest difference"
 
 
-def plain_logits(vlm, world, lead_in=""):
-    return torch.stack([stock.generate(vlm, [Image.open(world)], text, lead_in=lead_in) for text in QUESTION.prompts])
+def generate_each_order(vlm, worlds):
+    for world in worlds:
+        for text in QUESTION.prompts:
+            stock.generate(vlm, [Image.open(world)], text)
+
+
+def measure(model, worlds):
+    vlm, seconds = open_vlm(model), {}
+    quizzes = [Quiz((world,), (QUESTION,)) for world in worlds]
+    list(vlm.choose_fast(quizzes[:4]))
+    generate_each_order(vlm, worlds[:1])
+    with harness.timed(seconds, "generate"):
+        generate_each_order(vlm, worlds)
+    with harness.timed(seconds, "plain"):
+        plain = list(vlm.choose_plainly(quizzes))
+    with harness.timed(seconds, "fast"):
+        fast = list(vlm.choose_fast(quizzes))
+    same = sum(one.choice == other.choice for [one], [other] in zip(fast, plain, strict=True))
+    return [
+        f"{model.name}, {harness.dtype_name(vlm.network.dtype)}",
+        *(1000 * spent / len(worlds) for spent in seconds.values()),
+        seconds["generate"] / seconds["fast"],
+        f"{same} of {len(worlds)}",
+        f"{max(map(scoring_gap, fast, plain)):.4f}",
+    ]
 
 
 def main():
@@ -24,38 +47,14 @@ def main():
     parser.add_argument("--model", help="a real model, such as HuggingFaceTB/SmolVLM-500M-Instruct")
     parser.add_argument("--dtype", default="auto", help="of --model, on both sides")
     args = parse()
+    worlds, rows = harness.worlds(harness.photos(args.data, args.count, Size(640, 480))), []
     if args.model:
-        model = resolve("verifiers[0]", ModelSettings(model=args.model, dtype=args.dtype))
+        rows.append(measure(resolve("verifiers[0]", ModelSettings(model=args.model, dtype=args.dtype)), worlds))
     else:
-        model = harness.install(harness.build(random_models.qwen3_vl, args.tiny))
-    vlm, seconds = open_vlm(model), {}
-    worlds = [path for path, _ in harness.photos(args.data, args.count, Size(640, 480))]
-    for world in worlds:
-        world.write_bytes(images.to_jpeg(images.to_canvas(images.load(world))))
-    quizzes = [Quiz((world,), (QUESTION,)) for world in worlds]
-
-    list(vlm.choose(quizzes[:4]))
-    plain_logits(vlm, worlds[0])
-    with harness.timed(seconds, "one generate call per order"):
-        outright = [plain_logits(vlm, world) for world in worlds]
-    with harness.timed(seconds, "crossworld"):
-        fast = [beliefs[0] for beliefs in vlm.choose(quizzes)]
-
-    # Not timed: the baseline would need a second call to hear a reply that opens with "Answer:".
-    both = (
-        torch.stack([logits, plain_logits(vlm, world, "Answer:")], 1)
-        for world, logits in zip(worlds, outright, strict=True)
-    )
-    plain = [QUESTION.belief(vlm.label_weights(logits)[:, : len(QUESTION.options)].tolist()) for logits in both]
-    pairs = list(zip(fast, plain, strict=True))
-    slowest = max(seconds.values())
-    rows = [[name, 1000 * spent / len(worlds), slowest / spent] for name, spent in seconds.items()]
-    harness.report(
-        f"Verify: {model.name}, {vlm.network.dtype}", ["four orders", "ms per image", "speed"], rows, args.tiny
-    )
-    print(f"The same answer on {sum(a.choice == b.choice for a, b in pairs)} of {len(pairs)} images.")
-    gap = max(abs(a.chances[option] - b.chances[option]) for a, b in pairs for option in a.options)
-    print(f"Largest difference in a probability: {gap:.4f}")
+        for builder in (random_models.qwen3_vl, random_models.gemma4):
+            harness.unload()
+            rows.append(measure(harness.install(harness.build(builder, args.tiny)), worlds))
+    harness.report("Scoring one image in four orders", COLUMNS, rows, args.tiny)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ _QUIZ_BATCH = 4
 # By default these models cut an image into 17 tiles, which takes 17 times as long.
 _PROCESSOR_OPTIONS = {architecture: {"do_image_splitting": False} for architecture in ("idefics3", "smolvlm")}
 # How far rounding alone may move a probability. With SmolVLM-500M, bfloat16 moves one by up to 0.06.
-_ROUNDING = {torch.float32: 0.005, torch.float16: 0.03, torch.bfloat16: 0.12}
+ROUNDING = {torch.float32: 0.005, torch.float16: 0.03, torch.bfloat16: 0.12}
 
 
 def _load(model: Model) -> tuple[Any, Any]:
@@ -132,7 +132,7 @@ class ChatVlm(Vlm):
                 gap = max(map(scoring_gap, self.choose_fast(quizzes), plain))
             except Exception:  # such as a template that cannot be cut in two, or a batch that never fits
                 gap = 1.0
-        return {"plain_scoring": gap > _ROUNDING[self.network.dtype], "scoring_gap": round(gap, 6)}
+        return {"plain_scoring": gap > ROUNDING[self.network.dtype], "scoring_gap": round(gap, 6)}
 
     def write(self, prompts: Sequence[Prompt]) -> Iterator[str | Stop]:
         size = batch_size_of(self.model, on_gpu=32)

@@ -1,0 +1,61 @@
+"""Check that the tuned and the compiled editor give the stock FLUX.2-klein pipeline's pixels, within rounding."""
+
+from dataclasses import replace
+
+import harness
+import numpy as np
+import random_models
+import stock
+import torch
+from PIL import Image
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from crossworld.gen.editors.base import Job
+from crossworld.gen.editors.klein import KleinEditor
+from crossworld.geometry import Box, Size
+from crossworld.reasons import Stop
+from crossworld.records import Plan
+
+WINDOWS = [Box(0, 0, 512, 512)] * 3 + [Box(64, 128, 704, 640), Box(0, 0, 512, 768)]  # a batch, and two other sizes
+
+
+def difference(ones, others):
+    """The mean difference of the two pictures that differ most."""
+    return float(max(np.abs(one.astype(int) - other).mean() for one, other in zip(ones, others, strict=True)))
+
+
+def stock_edits(pipeline, jobs):
+    return [np.array(stock.edit(pipeline, Image.fromarray(job.picture()), job.prompt, job.seed)) for job in jobs]
+
+
+def check(dtype, is_compiled, jobs, tiny):
+    pipeline = harness.build(random_models.klein, tiny, dtype)
+    expected = stock_edits(pipeline, jobs)
+    control = difference(stock_edits(pipeline, [replace(jobs[0], photo=jobs[1].photo)]), expected[:1])
+    # How far rounding carries depends on the weights, so it is measured: on the stock pipeline with another kernel.
+    with sdpa_kernel(SDPBackend.MATH):
+        rounding = difference(stock_edits(pipeline, jobs[:1]), expected[:1])
+
+    model = harness.install(pipeline, batch_size=4, compile=is_compiled)
+    edited = list(KleinEditor(model).edit(jobs))
+    for result in edited:
+        if isinstance(result, Stop):
+            raise RuntimeError(result.detail)
+    name = "compiled editor" if is_compiled else "tuned editor"
+    return [harness.Match(name, dtype, difference(edited, expected), control, limit=max(3 * rounding, 0.05))]
+
+
+def main():
+    args = harness.arguments(__doc__, count=len(WINDOWS), tiny_count=len(WINDOWS))[1]()
+    photos = harness.photos(args.data, max(args.count, 2), Size(1024, 1024))
+    jobs = [
+        Job(path, window, Plan(target="blue", instruction=f"Paint thing {seed} blue", category="color"), seed)
+        for seed, ((path, _), window) in enumerate(zip(photos, WINDOWS, strict=False))
+    ]
+    variants = (torch.float32, False), (torch.bfloat16, False), (torch.bfloat16, True)
+    cases = [(dtype, is_compiled, jobs, args.tiny) for dtype, is_compiled in variants]
+    harness.report_matches("Edits against the stock pipeline, in levels of 255", check, cases, args.tiny)
+
+
+if __name__ == "__main__":
+    main()
