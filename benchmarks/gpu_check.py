@@ -39,7 +39,8 @@ PARTS = {
     "verify": Part("verify.py", _MODELS),
     "edit": Part("edit.py --variant short-job", _STEPS),
     "edit-compiled": Part("edit.py --variant compiled", _STEPS),
-    "same-edits": Part("same_edits.py", _MODELS),
+    "same-edits": Part("same_edits.py --dtype float32", _MODELS),
+    "same-edits-bf16": Part("same_edits.py --dtype bfloat16", _MODELS),
     "pipeline": Part("pipeline.py", _STEPS),
     "edit-fp8": Part("edit.py --variant fp8", _STEPS | {"torchao": "torchao"}, is_optional=True),
 }

@@ -104,11 +104,18 @@ def gemma4(tiny=True):
     ids = _token_ids(words, {name: _GEMMA_TOKENS[name] for name in ("image_token", "boi_token", "eoi_token")})
     config = transformers.Gemma4UnifiedConfig(text_config=text, vision_config=vision, **ids)
     model = transformers.Gemma4UnifiedForConditionalGeneration(config)
-    # Gemma leaves the scale of its attention to these weights. At 1, many layers blow rounding up into other answers.
-    for name, weight in model.named_parameters():
-        if "q_norm" in name and not tiny:
-            weight.data /= len(weight) ** 0.5
+    if not tiny:
+        _tame(model.model.language_model)
     return _finished(model, words), processor
+
+
+def _tame(gemma):
+    """Make a large random Gemma answer as steadily as a trained one."""
+    # Gemma leaves the scale of its attention to these weights. At 1, many layers blow rounding up into other answers.
+    for layer in gemma.layers:
+        layer.self_attn.q_norm.weight.data /= layer.self_attn.head_dim**0.5
+    # Its head is tied to its embeddings, so it would put all probability on repeating the last token.
+    gemma.norm.weight.data[::2] *= -1
 
 
 def gemma4_e4b():

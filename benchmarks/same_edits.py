@@ -1,4 +1,7 @@
-"""Check that the tuned and the compiled editor give the stock FLUX.2-klein pipeline's pixels, within rounding."""
+"""Check that the tuned and the compiled editor give the stock FLUX.2-klein pipeline's pixels, within rounding.
+
+Float32 shows whether the code is right. Bfloat16, where rounding hides small faults, runs the kernels of real use.
+"""
 
 from dataclasses import replace
 
@@ -36,7 +39,7 @@ def check(dtype, is_compiled, jobs, tiny):
     with sdpa_kernel(SDPBackend.MATH):
         rounding = difference(stock_edits(pipeline, jobs[:1]), expected[:1])
 
-    model = harness.install(pipeline, batch_size=4, compile=is_compiled)
+    model = harness.install(pipeline, batch_size=4, compile=is_compiled, dtype=harness.dtype_name(dtype))
     edited = list(KleinEditor(model).edit(jobs))
     for result in edited:
         if isinstance(result, Stop):
@@ -46,14 +49,15 @@ def check(dtype, is_compiled, jobs, tiny):
 
 
 def main():
-    args = harness.arguments(__doc__, count=len(WINDOWS), tiny_count=len(WINDOWS))[1]()
+    parser, parse = harness.arguments(__doc__, count=len(WINDOWS), tiny_count=len(WINDOWS))
+    parser.add_argument("--dtype", choices=("float32", "bfloat16"), default="float32")
+    args = parse()
     photos = harness.photos(args.data, max(args.count, 2), Size(1024, 1024))
     jobs = [
         Job(path, window, Plan(target="blue", instruction=f"Paint thing {seed} blue", category="color"), seed)
         for seed, ((path, _), window) in enumerate(zip(photos, WINDOWS, strict=False))
     ]
-    variants = (torch.float32, False), (torch.bfloat16, False), (torch.bfloat16, True)
-    cases = [(dtype, is_compiled, jobs, args.tiny) for dtype, is_compiled in variants]
+    cases = [(getattr(torch, args.dtype), is_compiled, jobs, args.tiny) for is_compiled in (False, True)]
     harness.report_matches("Edits against the stock pipeline, in levels of 255", check, cases, args.tiny)
 
 
