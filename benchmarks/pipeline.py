@@ -39,7 +39,7 @@ def product(photos, models, **settings):
     row = {"question": harness.QUESTION, "choices": harness.OPTIONS, "answer": "red"}
     source.write_text("".join(json.dumps(row | {"image": str(path)}) + "\n" for path in boxes))
 
-    def plan(_, case):
+    def plan(_reply, case, *_):
         return Plan(target="blue", instruction=harness.INSTRUCTION, category="color", region=boxes[case.task.image])
 
     class Timed(shards.Workers):

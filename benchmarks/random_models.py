@@ -10,7 +10,7 @@ import transformers
 
 import crossworld.filters.fidelity
 import crossworld.filters.flip
-import crossworld.gen.planners.vlm
+import crossworld.gen.planners.prompts
 import crossworld.vlm.base
 
 _QWEN_TOKENS = {
@@ -42,7 +42,7 @@ _QWEN3 = {"num_hidden_layers": 36, "num_attention_heads": 32, "num_key_value_hea
 
 def tokenizer(special=_QWEN_TOKENS, template=_QWEN_TEMPLATE):
     """Trained on the product's own prompts, so that they come to about as many tokens as with a real one."""
-    modules = crossworld.gen.planners.vlm, crossworld.filters.flip, crossworld.filters.fidelity, crossworld.vlm.base
+    modules = crossworld.gen.planners.prompts, crossworld.filters.flip, crossworld.filters.fidelity, crossworld.vlm.base
     corpus = [re.sub(r"\\n", "\n", Path(module.__file__).read_text()) for module in modules]
     trained = tokenizers.ByteLevelBPETokenizer()
     controls = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *special.values()]
