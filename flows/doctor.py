@@ -43,17 +43,21 @@ class Diagnosis(BaseModel):
     pictures: Path
 
 
-def doctor(settings: Settings, out: Path) -> Diagnosis:
-    """Try every model that a build with these settings would use. One that fails does not stop the others."""
+def doctor(settings: Settings, out: Path, show: Callable[[Check], None]) -> Diagnosis:
+    """Try every model that a build with these settings would use, and `show` each check as it ends."""
     Store.in_results(out)  # marks the folder as ours, or refuses it
     shutil.rmtree(pictures := out / "pictures", ignore_errors=True)
-    checks = list(_checks(settings, pictures))
+    checks = []
+    for check in _checks(settings, pictures):
+        show(check)
+        checks.append(check)
     diagnosis = Diagnosis(passed=not any(check.wrong for check in checks), checks=checks, pictures=pictures)
     files.write(out / "doctor.json", diagnosis.model_dump_json(indent=2) + "\n")
     return diagnosis
 
 
 def _checks(settings: Settings, pictures: Path) -> Iterator[Check]:
+    """A model that cannot be found or fails its trial does not stop the others."""
     wanted: list[tuple[Role, str, ModelSettings]]
     wanted = [("verifier", f"verifiers[{place}]", one) for place, one in enumerate(settings.verifiers)]
     wanted += [("planner", "planner", settings.planner), ("editor", "editor", settings.editor)]

@@ -121,13 +121,14 @@ def doctor(
     judge: Judge = None,
 ) -> None:
     """Try a build's models on photos with known answers. Exits 1 if any fails."""
-    from crossworld.flows.cli.display import print_diagnosis
+    from crossworld.flows.cli.display import print_check, print_diagnosis
     from crossworld.flows.doctor import doctor
     from crossworld.settings import load_settings
 
     with errors_exit_2():
         models = {"planner": planner, "editor": editor, "verifiers": verifiers, "judge": judge}
-        diagnosis = doctor(load_settings(config, profile=_text(profile), **models), out)
+        settings = load_settings(config, profile=_text(profile), **models)
+        diagnosis = doctor(settings, out, show=(lambda _: None) if as_json else print_check)
     finish(diagnosis, as_json, print_diagnosis, not diagnosis.passed)
 
 

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from crossworld.scoring.cwpa import Figures, Score
 
 if TYPE_CHECKING:
-    from crossworld.flows.doctor import Diagnosis
+    from crossworld.flows.doctor import Check, Diagnosis
     from crossworld.flows.funnel import Funnel
 
 _FIGURES = {"accuracy_a": "accuracy A", "accuracy_b": "accuracy B", "cwpa": "CWPA", "cwfr": "CWFR"}
@@ -41,16 +41,19 @@ def print_funnel(funnel: "Funnel") -> None:
     print_lines(*funnel.notes, *funnel.remarks, *places)
 
 
+def print_check(check: "Check") -> None:
+    print_lines(
+        f"{check.name} {check.model}".rstrip(),
+        *(f"  ok    {text}" for text in check.right),
+        *(f"  FAIL  {' '.join(text.split())}" for text in check.wrong),
+        *(f"  note  {text}" for text in check.notes),
+        "",
+    )
+
+
 def print_diagnosis(diagnosis: "Diagnosis") -> None:
     rows = []
     for check in diagnosis.checks:
-        print_lines(
-            f"{check.name} {check.model}".rstrip(),
-            *(f"  ok    {text}" for text in check.right),
-            *(f"  FAIL  {' '.join(text.split())}" for text in check.wrong),
-            *(f"  note  {text}" for text in check.notes),
-            "",
-        )
         figures = ("-" if figure is None else f"{figure:.1f}" for figure in (check.seconds, check.ram_gb, check.gpu_gb))
         rows.append([check.name, check.model, "FAIL" if check.wrong else "pass", *figures])
     print_table(["check", "model", "result", "seconds", "RAM GB", "GPU GB"], rows)
