@@ -42,10 +42,19 @@ def plan(request, colour="blue", box=(380, 380, 620, 620)):
     return json.dumps({"target": target, "edit": f"Paint the disc {colour}", "bbox_2d": box, "category": "color"})
 
 
+def repainted(picture, colour):
+    """The red disc in another colour, with its own size and weave, wherever it lies in the window."""
+    redness = np.clip(
+        (picture[..., 0].astype(int) - picture[..., 1]) / (scenes.RGB["red"][0] - scenes.RGB["red"][1]), 0, 1
+    )
+    change = np.subtract(scenes.RGB[colour], scenes.RGB["red"])
+    return (picture + redness[..., None] * change).round().clip(0, 255).astype(np.uint8)
+
+
 def sensible(request):
     """Text to say, a dict of the options' probabilities, pixels, or an HTTP status."""
     if request.model == "painter":
-        return scenes.with_disc(request.pictures[0], re.search("|".join(scenes.RGB), request.text)[0])
+        return repainted(request.pictures[0], re.search("|".join(scenes.RGB), request.text)[0])
     if "You plan one edit" in request.text:
         return plan(request)
     if set(request.options) == {"yes", "no"}:
