@@ -1,7 +1,8 @@
 """The gpu profile's own flow on real editors' outputs.
 
 The planner and the editor are a server on loopback that replays each row: its instruction and box as the plan, and its
-real output, cut to the window that was asked for. The verifiers and the judge are the real small models.
+real output, cut to the window that was asked for. The verifiers are the real small models, so by
+default they face the checks that were made for them. `--checks gpu` asks of them what is asked of the large ones.
 Several rows share a picture and a question, so they go in rounds, each with one row for a question, into one run.
 """
 
@@ -160,7 +161,7 @@ def main():
     parser.add_argument("edits", type=Path, help="supplied edits with `choices`, `box` and `expect`")
     parser.add_argument("--out", type=Path, default=Path("outputs/replay"))
     parser.add_argument("--deployment", action="store_true", help="build through `prefect deployment run`")
-    parser.add_argument("--checks", choices=PROFILES, default="gpu", help="whose checks the verifiers must pass")
+    parser.add_argument("--checks", choices=PROFILES, default="cpu", help="whose thresholds and checks apply")
     parser.add_argument("--limit", type=int, help="replay only the first rows")
     args = parser.parse_args()
     edits, out = real_edits.read(args.edits)[: args.limit], args.out.resolve()

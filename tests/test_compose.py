@@ -1,10 +1,11 @@
+from functools import reduce
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 import scenes
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from skimage import data
 
@@ -15,7 +16,7 @@ from crossworld.gen.compose.tone import sharpness
 from crossworld.gen.editors.base import Job
 from crossworld.gen.editors.windows import render_size, window_around
 from crossworld.geometry import Box, Size, frame, placement
-from crossworld.records import EditKind, Plan
+from crossworld.records import Change, EditKind, Plan
 
 PHOTO = data.coffee()  # 600×400
 SPOT = Box(400, 60, 500, 160)
@@ -185,6 +186,30 @@ def test_both_ends_of_a_move_are_pasted(regions):
     photo, wanted = with_patch(PHOTO), with_patch(PHOTO, Box(30, 250, 130, 350))
     canvas = compose(photo, through_an_editor(wanted), regions=regions, kind=EditKind.MOVE).canvas
     assert error_in(SPOT, canvas, wanted) < 4 and error_in(Box(30, 250, 130, 350), canvas, wanted) < 4
+
+
+def test_with_no_plan_a_small_thing_far_from_a_large_one_is_pasted_too():
+    small = Box(40, 250, 64, 274)
+    wanted = with_patch(PHOTO, Box(360, 20, 560, 200))
+    wanted[small.slices] = 30, 200, 240
+    assert error_in(small.grow(-3), compose(PHOTO, through_an_editor(wanted)).canvas, wanted) < 6
+
+
+@settings(max_examples=25)
+@given(st.data(), st.integers(32, 200), st.integers(32, 200), st.sampled_from([None, *EditKind]))
+def test_no_picture_crashes_compose_or_changes_outside_its_window(draws, width, height, kind):
+    def box():
+        x0, y0 = draws.draw(st.integers(0, width - 1)), draws.draw(st.integers(0, height - 1))
+        return Box(x0, y0, draws.draw(st.integers(x0 + 1, width)), draws.draw(st.integers(y0 + 1, height)))
+
+    photo = draws.draw(st.sampled_from([PHOTO[100:, 200:], np.full_like(PHOTO, 255), PHOTO // 40]))[:height, :width]
+    regions = [box() for _ in range(draws.draw(st.integers(0, 2)))]
+    window = window_around(reduce(Box.join, regions), Size(width, height)) if regions else frame(Size(width, height))
+    shift, zoom = draws.draw(st.sampled_from([((0, 0), 1), ((5, -3), 1.04), ((25, 0), 1), ((0, 0), 1.6)]))
+    edit = through_an_editor(with_patch(photo, box())[window.slices], shift, zoom)
+    change = compose(photo, edit, window, regions, kind).change
+    assert Change.model_validate_json(change.model_dump_json()) == change
+    assert not change.region.area or change.region.clip(on_canvas(window.grow(4), photo).snap(8)) == change.region
 
 
 def test_a_reflection_under_the_planned_box_is_pasted_too():

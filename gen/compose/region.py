@@ -10,7 +10,8 @@ from crossworld.images import Mask, bounding_box
 
 _JOIN = 6  # changes this near each other are parts of one thing
 _REACH = 20  # how far a shadow or a loose part may lie from the change it belongs to
-_MINOR = 0.1  # of the largest change: with no plan, a smaller one that stands apart is the editor's whim
+_MINOR = 0.1  # of the largest change
+_STRIKING, _MIN_STRIKING = 25, 40  # a CIELAB distance, and the pixels that must differ by it
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,9 @@ def the_edit(seen: Comparison, planned: Mask | None, is_fine: bool = False) -> R
     changes = seen.solid | seen.plain if is_fine else seen.solid
     largest = _largest(changes)
     if planned is None:
-        return _filled_out(largest if largest.any() else _largest(seen.plain), changes, seen)
+        # The row's answer is about the whole edited picture, so a small thing that came or went may be part of it.
+        wanted = largest | _striking(changes, seen) if largest.any() else _largest(seen.plain)
+        return _filled_out(wanted, changes, seen)
     wanted = (seen.solid | seen.plain) & planned
     if (changes & planned).sum() < 0.02 * min(planned.sum(), largest.sum()) and wanted.sum() < 0.1 * largest.sum():
         elsewhere = _filled_out(largest, changes, seen)
@@ -40,6 +43,14 @@ def _largest(changes: Mask) -> Mask:
     count, labels = masks.label(masks.close(changes, _JOIN))
     weights = np.bincount(labels[changes], minlength=count)
     return (weights >= _MINOR * weights.max())[labels] & changes
+
+
+def _striking(changes: Mask, seen: Comparison) -> Mask:
+    """The pieces that are too strong to be a slip of the editor's pen, however small beside the others."""
+    count, labels = masks.label(changes)
+    gap = masks.length(masks.blur(seen.after - seen.before, 3))
+    strong_pixels = np.bincount(labels[changes & (gap > _STRIKING)], minlength=count)
+    return (strong_pixels >= _MIN_STRIKING)[labels]
 
 
 def _filled_out(start: Mask, changes: Mask, seen: Comparison) -> Region:
