@@ -10,7 +10,7 @@ from crossworld.settings import Settings
 _WORKING_SIDE = 512  # editors are not trained on less than its square
 _MIN_SIDE = 160  # of the photo's own pixels; enlarging fewer would show the editor a blur
 _CONTEXT = 48  # on the canvas
-_ASPECTS = 1, 1.5, 2  # few shapes make full batches
+_ASPECTS = 1, 1.25, 1.5, 2  # few shapes make full batches
 _PATCH = 32
 _MAX_ASPECT = 8  # FLUX.2 refuses a narrower picture
 
@@ -31,7 +31,7 @@ def window_for(case: Case, settings: Settings) -> Box:
 
 def window_around(region: Box, photo: Size, room: int = 1) -> Box:
     """A crop with the region in its middle, and around it room for a shadow and enough to line the edit up by."""
-    margin = room * math.ceil(_CONTEXT * max(photo) / CANVAS + min(region.size) / 4)
+    margin = room * math.ceil(_CONTEXT * max(photo) / CANVAS + min(region.size) / 8)
     least = max(_MIN_SIDE, max(photo) // 4)
     width, height = (max(least, side + 2 * margin) for side in region.size)
     aspect = max(one for one in _ASPECTS if one <= max(width, height) / min(width, height))
