@@ -28,9 +28,9 @@ def pixel_verdict(case: Case, checks: Checks) -> Verdict:
     return (
         _changed_something(change, plan.kind, planned, checks)
         or _changed_nothing_else(change, plan.kind, planned, checks)
+        or _can_be_pasted(change, checks)
         or _is_no_smear(change, plan.kind, checks)
         or _is_finished(change, plan.kind, checks)
-        or _can_be_pasted(change, checks)
     )
 
 
@@ -67,6 +67,16 @@ def _changed_nothing_else(change: Change, kind: EditKind | None, planned: float,
     return Stop(reason=Reason.TOO_MUCH_CHANGED, detail=problem)
 
 
+def _can_be_pasted(change: Change, checks: Checks) -> Verdict:
+    if change.cut_off:
+        return Stop(reason=Reason.CUT_OFF)
+    if change.stamped:
+        return Stop(reason=Reason.STAMPED)
+    if change.seam > checks.max_seam:
+        return Stop(reason=Reason.TOO_MUCH_CHANGED, detail="all around the edit differs too much for a clean seam")
+    return None
+
+
 def _is_no_smear(change: Change, kind: EditKind | None, checks: Checks) -> Verdict:
     if kind in (EditKind.SCENE, EditKind.TEXT):  # fog is smooth, and a sign is flat
         return None
@@ -90,14 +100,4 @@ def _is_finished(change: Change, kind: EditKind | None, checks: Checks) -> Verdi
         return Stop(reason=Reason.HALF_DONE, detail=f"{change.outline_left:.0%} of the old outline still shows")
     if kind is EditKind.RECOLOUR and change.left_over > checks.max_left_over:
         return Stop(reason=Reason.HALF_DONE, detail="part of the thing keeps its old colour")
-    return None
-
-
-def _can_be_pasted(change: Change, checks: Checks) -> Verdict:
-    if change.cut_off:
-        return Stop(reason=Reason.CUT_OFF)
-    if change.stamped:
-        return Stop(reason=Reason.STAMPED)
-    if change.seam > checks.max_seam:
-        return Stop(reason=Reason.TOO_MUCH_CHANGED, detail="all around the edit differs too much for a clean seam")
     return None
