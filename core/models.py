@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 ENDPOINT = "endpoint"
 GIVE_UP_AFTER = 20
 _SHAPING = ("dialect", "plain_scoring")  # what a trial can find that changes a model's outputs
+# Part of the store's keys: raise a number when our own code would make that architecture answer otherwise.
+_RUN_DIFFERENTLY = {"gemma4": 2, "gemma4_unified": 2}
 _DESCRIPTIONS = ("model_index.json", "config.json")  # of a diffusers pipeline, of a transformers model
 
 
@@ -77,9 +79,12 @@ class Model(Record):
     @cached_property
     def identity(self) -> str:
         """Covers all that changes its outputs by more than rounding."""
+        parts: list[object] = [self.weights, self.settings.options]
         if self.adaptations:
-            return files.key_of(self.weights, self.settings.options, self.adaptations)
-        return files.key_of(self.weights, self.settings.options)
+            parts.append(self.adaptations)
+        if self.architecture in _RUN_DIFFERENTLY:
+            parts.append(_RUN_DIFFERENTLY[self.architecture])
+        return files.key_of(*parts)
 
     @property
     def families(self) -> set[str]:

@@ -21,9 +21,6 @@ from crossworld.text import normalise
 
 
 class ColourRules(Planner):
-    def load(self) -> None:
-        self._detect([])
-
     def screen(self, case: Case) -> Stop | None:
         understood = _understand(case)
         return understood if isinstance(understood, Stop) else None

@@ -70,9 +70,6 @@ def _plan_schema(view: View) -> dict[str, Any]:
 
 
 class VlmPlanner(Planner):
-    def load(self) -> None:
-        open_vlm(self.model).write([])
-
     def plan(self, cases: Sequence[Case]) -> list[Plan | Stop]:
         views = list(map(self._view, cases))
         replies = self._ask("plan", cases, list(map(plan_prompt, cases, views)), list(map(_plan_schema, views)))
@@ -112,7 +109,7 @@ class VlmPlanner(Planner):
 def parse_plan(reply: str, case: Case, planner: Model, view: View = View.CROP) -> Plan | Stop:
     try:
         fields = json_in(reply)
-        if fields.get("decline") or str(fields.get("target")).lower() == DECLINE:
+        if fields.get("decline") or str(fields.get("target", "")).lower() == DECLINE:
             return declined(str(fields.get("decline") or fields.get("edit") or "")[:200])
         edit = _Edit.model_validate(fields)
         target = _target(edit.target, case)
