@@ -137,6 +137,10 @@ def resolve(setting: str, settings: ModelSettings) -> Model:
         if (folder := Path(settings.model)).is_absolute():
             stats = ((path.relative_to(folder), path.stat()) for path in sorted(folder.rglob("*")) if path.is_file())
             name, revision = folder.name, files.key_of([(path, s.st_size, s.st_mtime_ns) for path, s in stats])
+        elif settings.model.startswith((".", "~")):
+            raise ValueError("there is no such folder")
+        elif re.match(r"[\w.-]+:\d+", settings.model):
+            raise ValueError("a server's address starts with http:// or https://")
         else:
             folder = _descriptions_from_hub(settings)
             name, revision = settings.model, folder.name

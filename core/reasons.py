@@ -39,7 +39,7 @@ class Reason(StrEnum):
     CUT_OFF = "cut_off", "the edit runs off the window that the editor was given"
     SMEARED = "smeared", "the edit wiped the region smooth, or filled it with one flat colour"
     HALF_DONE = "half_done", "the old evidence shows through the edit, or part of it is left"
-    STAMPED = "stamped", "a corner stamp lies inside the edited region"
+    STAMPED = "stamped", "a corner stamp lies on the edit, or cannot be told from it"
     NO_FLIP = "no_flip", "the edit failed: a verifier still gives world A's answer"
     WRONG_FLIP = "flipped_to_another_option", "a verifier gives neither the old nor the intended answer"
     WEAK_FLIP = "weak_flip", "a verifier gives the intended answer, but not clearly"

@@ -59,7 +59,8 @@ def _changed_nothing_else(change: Change, kind: EditKind | None, planned: float,
     elif change.zoomed_out:
         problem = "the editor zoomed out and made up new surroundings"
     elif change.misplaced:
-        return None if kind in _RIGHT_ANYWHERE else Stop(reason=Reason.WRONG_PLACE)
+        where = f"nothing changed in the planned regions, and {change.changed:.1%} of the photo elsewhere"
+        return None if kind in _RIGHT_ANYWHERE else Stop(reason=Reason.WRONG_PLACE, detail=where)
     elif change.overreach > checks.max_overreach:
         problem = f"{change.overreach:.0%} of the change was not planned"
     else:
@@ -94,7 +95,8 @@ def _is_no_smear(change: Change, kind: EditKind | None, checks: Checks) -> Verdi
 
 
 def _is_finished(change: Change, kind: EditKind | None, checks: Checks) -> Verdict:
-    if kind is not EditKind.SCENE and change.see_through > checks.max_see_through:
+    # New paint and new light weaken the old edges, and rightly leave them there.
+    if kind not in (EditKind.RECOLOUR, EditKind.SCENE) and change.see_through > checks.max_see_through:
         return Stop(reason=Reason.HALF_DONE, detail=f"{change.see_through:.0%} of the old edges show through")
     if kind is EditKind.REMOVE and change.outline_left > checks.max_outline_left:
         return Stop(reason=Reason.HALF_DONE, detail=f"{change.outline_left:.0%} of the old outline still shows")

@@ -63,6 +63,10 @@ class Pool:
     def test(self) -> set[str]:
         return self._orders.keys() - self._stops.keys()
 
+    def lacks(self, contents: set[str]) -> int:
+        """How many of these are pairs no longer."""
+        return len(contents - self._pairs.keys())
+
     def members(self) -> list[Member]:
         """Each pair with what ties it to others: its question, and the photo that its world A is a copy of."""
         pairs = {key: pair for key, pair in self._pairs.items() if key not in self._stops}

@@ -57,6 +57,8 @@ def release(read: Intake, history: History, run: Run, context: Context) -> Funne
             notes.append(moved_to_test(pool, history))
     if history.carried:
         notes.append(f"{history.carried:,} pairs from earlier commands stay. Pass --drop-earlier to let them go.")
+    if gone := pool.lacks(history.train):
+        notes.append(f"{gone:,} earlier train pairs are gone: they were dropped, changed, or fail the checks now.")
     is_pilot = settings.limit or settings.pairs
     forecast = Funnel.of(read.cases(), run.folder).look_ahead(read.source_size()) if is_pilot else None
     funnel = publish(run, merged, pool, recipe, notes=notes + context.notes, forecast=forecast)

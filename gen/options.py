@@ -42,7 +42,7 @@ def mean_the_same(one: str, other: str) -> bool:
 
 
 def _meaning(answer: str) -> object:
-    text = answer.strip().rstrip(".!").casefold()
+    text = re.sub(r"^(an?|the) ", "", answer.strip().rstrip(".!").casefold())
     count = None if text.startswith("0") and len(text) > 1 else count_named(text)  # 007 is read, not counted
     return count if count is not None else colour_named(text) or text
 
@@ -59,11 +59,13 @@ def by_rule(item: Item, chance: random.Random) -> list[str] | None:
     """The item's own options, or those that its kind of answer suggests."""
     if item.choices:
         return list(item.choices)
-    given = [item.answer, *filter(None, [item.edited_answer])]
+    given = [item.answer]
+    if item.edited_answer:
+        given.append(_spelt_as(item.edited_answer, item.answer))
     if {normalise(answer) for answer in given} <= {"yes", "no"}:
         return _joined(given, [_styled(word, item.answer) for word in ("yes", "no")])
     if all(_is_count(item, answer) for answer in given):
-        return _joined(given, _counts(item.answer, chance))
+        return _joined(given, _counts(given, chance))
     named = [colour_named(answer) for answer in given]
     # "Orange" may be a fruit.
     if all(named) and (named != ["orange"] or re.search(r"colou?r", item.question.lower())):
@@ -104,13 +106,22 @@ def _order_problem(options: Sequence[str], free: list[str], pinned: list[str]) -
     return None
 
 
-def _counts(answer: str, chance: random.Random) -> list[str]:
+def _counts(given: Sequence[str], chance: random.Random) -> list[str]:
     """A run of neighbours on both sides of the answer, so that an edit may add a thing or take one away."""
-    count = count_named(answer) or 0
+    count, *edited = (count_named(answer) or 0 for answer in given)
     first = chance.randint(max(0, count - _WANTED + 2), max(0, count - 1))
     run = sorted(range(first, first + _WANTED), key=lambda number: abs(number - count))
-    in_words = not answer.isdecimal() and max(run) < len(NUMBER_WORDS)
-    return [_styled(NUMBER_WORDS[n], answer) if in_words else str(n) for n in run if n != count]
+    if edited and edited[0] not in run:  # alone out there, it would be the odd one
+        run = [abs(number + chance.choice((-1, 1))) for number in (count, *edited)] + run
+    return [_spelt_as(str(number), given[0]) for number in run]
+
+
+def _spelt_as(option: str, answer: str) -> str:
+    """As `_styled`, and a number in words or in digits as the answer is."""
+    number = count_named(option)
+    if number is not None and number < len(NUMBER_WORDS) and count_named(answer) is not None:
+        option = str(number) if answer.isdecimal() else NUMBER_WORDS[number]
+    return _styled(option, answer)
 
 
 def _joined(given: Sequence[str], made: Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ import stand_in
 from PIL import Image
 from scenes import contents, item, read_rows
 
+from crossworld import load_release
 from crossworld.errors import InputError, ModelError
 from crossworld.release.validate import validate
 from crossworld.run import Run
@@ -61,7 +62,8 @@ def test_a_changed_threshold_costs_no_model_time_and_a_changed_model_only_its_ow
     rows = [item(tmp_path, 1)]
     build(rows)
     server.requests.clear()
-    assert build(rows, checks={"margin": 0.99}).lost == {"world_a_wrong": 1}
+    stricter = build(rows, checks={"margin": 0.99})
+    assert stricter.lost == {"world_a_wrong": 1} and any("1 earlier train pairs are gone" in n for n in stricter.notes)
     assert server.requests == []
     assert build(rows, verifiers=[served["verifiers"][0], f"{server.url}#gamma"]).kept == 1
     assert {request.model for request in server.requests} == {"gamma"}
@@ -180,10 +182,21 @@ def test_an_edit_in_another_place_is_named_and_may_still_be_right(build, ledger,
     assert "another place than planned" in page and ledger()["item-1"]["attempts"][0]["edit"] in page
 
 
-@pytest.mark.parametrize(("old", "new"), [("purple", "violet"), ("2", "two"), ("yes", "Yes.")])
+@pytest.mark.parametrize(("old", "new"), [("purple", "violet"), ("2", "two"), ("yes", "Yes."), ("dog", "a dog")])
 def test_two_spellings_of_one_answer_make_no_pair(build, tmp_path, old, new):
     row = item(tmp_path, 1, "blue", choices=None, answer=old, edited_answer=new)
     assert build([row]).lost == {"unsuitable": 1}
+
+
+def test_a_supplied_answer_keeps_its_letter_when_it_is_spelt_anew(build, server, tmp_path):
+    def behave(request):
+        reply = stand_in.sensible(request)
+        return {option.title(): chance for option, chance in reply.items()} if "Red" in request.options else reply
+
+    server.behave = behave
+    build([item(tmp_path, 1, "blue", choices=None, answer="Red")])
+    [pair] = load_release(tmp_path / "run")
+    assert (pair.option(pair.answer_a), pair.option(pair.answer_b)) == ("Red", "Blue")
 
 
 def test_the_planner_may_decline_and_may_invent_options(build, ledger, server, tmp_path):

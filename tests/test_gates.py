@@ -78,6 +78,18 @@ def test_a_change_that_runs_off_the_window_or_carries_a_stamp_is_refused():
     assert reason(PHOTO, edited, "add") == "stamped"
 
 
+def test_a_small_thing_in_a_corner_is_never_taken_away_as_a_stamp():
+    puppy = Box(560, 360, 592, 392)
+    alone, second = with_patch(PHOTO, puppy), with_patch(with_patch(PHOTO), puppy)
+    assert [reason(PHOTO, edited, "add") for edited in (alone, second)] == [None, "stamped"]
+
+
+def test_a_pale_tint_is_no_ghost():
+    photo = np.where(DISC[..., None], 130 + GRASS[..., 1:2] // 2, GRASS).astype(np.uint8)
+    tinted = np.where(DISC[..., None], 0.6 * photo + (90, 50, 70), photo).astype(np.uint8)
+    assert reason(photo, tinted, "recolour") is None
+
+
 def test_an_addition_may_not_wipe_out_what_was_there():
     photo = np.full_like(PHOTO, 200)
     photo[:, :100] = PHOTO[:, :100]

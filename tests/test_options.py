@@ -45,6 +45,15 @@ def test_counting_is_counting_however_it_is_asked(question):
     assert len(made("12", question)) == 4 and category_of(question, ("12", "11")) == "count"
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_supplied_answer_is_not_the_odd_one_out(seed):
+    assert all(option.isalpha() for option in made("zero", edited_answer="2", seed=seed))
+    assert all(option[0].isupper() for option in made("Gray", edited_answer="blue", seed=seed))
+    assert made("no.", edited_answer="Yes") == ["no.", "yes."]
+    low, next_to_low, next_to_high, high = sorted(map(int, made("1", edited_answer="six", seed=seed)))
+    assert next_to_low - low == high - next_to_high == 1
+
+
 def test_other_answers_wait_for_the_planner_unless_the_row_brings_a_second():
     assert made("orange", "What fruit is this?") is None
     assert len(made("orange", "What colour is this?")) == 4

@@ -60,6 +60,11 @@ def test_a_plan_names_its_kind_and_may_have_several_regions():
     assert parsed(json.dumps(GOOD | {"kind": "recolor"})).kind == parsed(json.dumps(GOOD)).kind == "recolour"
 
 
+@pytest.mark.parametrize("sloppy", [{"target": "a. blue"}, {"bbox_2d": [{"bbox_2d": GOOD["bbox_2d"], "label": "it"}]}])
+def test_a_sloppy_plan_that_is_clear_is_read(sloppy):
+    assert parsed(json.dumps(GOOD | sloppy)) == parsed(json.dumps(GOOD))
+
+
 def test_a_planner_declines_within_the_one_schema():
     stop = parsed(json.dumps(GOOD | {"target": "none", "edit": "too dark", "bbox_2d": []}))
     assert (stop.reason, stop.detail) == ("planner_declined", "too dark")

@@ -1,5 +1,6 @@
 """What the commands print when they end."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -45,7 +46,7 @@ def print_check(check: "Check") -> None:
     print_lines(
         f"{check.name} {check.model}".rstrip(),
         *(f"  ok    {text}" for text in check.right),
-        *(f"  FAIL  {' '.join(text.split())}" for text in check.wrong),
+        *(f"  FAIL  {textwrap.indent(text, ' ' * 8).lstrip()}" for text in check.wrong),
         *(f"  note  {text}" for text in check.notes),
         "",
     )

@@ -60,7 +60,7 @@ def compose(
     drawn = colours.apply(aligned)
 
     seen = Comparison.of(scaled(original, work), scaled(drawn, work), covered, planned)
-    stamps, buried_stamps = find_stamps(seen, planned) if may_stamp else np.zeros((2, *covered.shape), bool)
+    stamps, entangled = find_stamps(seen, planned) if may_stamp else np.zeros((2, *covered.shape), bool)
     seen = seen.without(stamps)
     region = the_edit(seen, planned, is_fine)
     if is_scene:
@@ -86,7 +86,7 @@ def compose(
         **measure(seen, region.evidence, patch, boxes, share=window.area / whole.area),
         misplaced=region.misplaced,
         cut_off=edges.is_cut_off(region.evidence, covered, inner_edges),
-        stamped=bool((buried_stamps & patch).any()),
+        stamped=bool((entangled & patch).any()),
         stamp_left_out=bool(stamps.any()),
         zoomed_out=alignment.is_zoomed_out,
         shift=round(alignment.shift, 2),

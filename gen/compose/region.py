@@ -11,6 +11,7 @@ from crossworld.images import Mask, bounding_box
 _JOIN = 6  # changes this near each other are parts of one thing
 _REACH = 20  # how far a shadow or a loose part may lie from the change it belongs to
 _MINOR = 0.1  # of the largest change
+_FEW_SLIPS = 0.003  # of the picture: an editor that changed so little else meant all of it
 _STRIKING, _MIN_STRIKING = 25, 40  # a CIELAB distance, and the pixels that must differ by it
 
 
@@ -46,7 +47,9 @@ def _largest(changes: Mask) -> Mask:
 
 
 def _striking(changes: Mask, seen: Comparison) -> Mask:
-    """The pieces that are too strong to be a slip of the editor's pen, however small beside the others."""
+    """The pieces that cannot be slips of the editor's pen, however small beside the others."""
+    if (changes & ~_largest(changes)).mean() < _FEW_SLIPS:
+        return changes
     count, labels = masks.label(changes)
     gap = masks.length(masks.blur(seen.after - seen.before, 3))
     strong_pixels = np.bincount(labels[changes & (gap > _STRIKING)], minlength=count)

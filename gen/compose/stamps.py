@@ -17,12 +17,12 @@ _MIN_PIXELS = 25
 
 
 def find_stamps(seen: Comparison, planned: Mask | None) -> tuple[Mask, Mask]:
-    """Stamps that stand apart and can be left out, and stamps that lie on top of the edit itself.
+    """Stamps that stand apart and can be left out, and those that cannot be told from the edit or lie on top of it.
 
     What changed inside a planned region is never left out, whatever it looks like.
     """
     size = size_of(seen.after)
-    apart, inside = np.zeros_like(seen.plain), np.zeros_like(seen.plain)
+    apart, entangled = np.zeros_like(seen.plain), np.zeros_like(seen.plain)
     changed = seen.solid | seen.plain
     joined = masks.close(changed, 2)
     for box in _corners(size):
@@ -31,15 +31,28 @@ def find_stamps(seen: Comparison, planned: Mask | None) -> tuple[Mask, Mask]:
             continue
         edit = masks.touching(joined, ~corner if planned is None else ~corner | planned)
         for piece in masks.pieces(masks.close(changed & corner & ~edit, 4)):
-            is_mark = bounding_box(piece).size.height <= _MAX_HEIGHT * max(size) and _adds_edges(seen, piece)
-            # Right beside the edit, only its colours tell a stamp from a loose part of the edit.
-            if is_mark and (not (masks.grow(piece, 8) & edit).any() or _alien(seen.after, box, piece).any()):
+            if bounding_box(piece).size.height > _MAX_HEIGHT * max(size) or not _adds_edges(seen, piece):
+                continue
+            stands_out = _alien(seen.after, box, piece).sum() >= _MIN_PIXELS
+            if not stands_out and (masks.grow(piece, 8) & edit).any():  # a loose part of the edit
+                continue
+            if planned is not None or _looks_printed(seen, piece):
                 apart |= masks.grow(piece, 6) & ~masks.grow(edit, 2)
+            elif stands_out and edit.any():  # a logo, or a second puppy: either guess could spoil the pair
+                entangled |= piece
         # A thing that lies wholly in the corner has its own colours too, so only a larger edit can bury a stamp.
         suspects = masks.touching(joined, ~corner) & corner & changed
         for piece in masks.pieces(masks.close(_alien(seen.after, box, suspects), 4), _MIN_PIXELS):
-            inside |= piece
-    return apart, inside
+            entangled |= piece
+    return apart, entangled
+
+
+def _looks_printed(seen: Comparison, piece: Mask) -> bool:
+    """Whether it is a line of words or colours, or an emblem in white, as most services' stamps are."""
+    width, height = bounding_box(piece).size
+    old, new = (lab[piece & seen.plain] for lab in (seen.before, seen.after))
+    is_whiter = (new[:, 0] > old[:, 0]) & (masks.length(new[:, 1:]) < masks.length(old[:, 1:]) + 2)
+    return width > 2 * height or is_whiter.sum() > 0.95 * len(is_whiter)
 
 
 def _adds_edges(seen: Comparison, piece: Mask) -> bool:

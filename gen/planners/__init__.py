@@ -54,17 +54,20 @@ def planner_can_try(cases: Sequence[Case], context: Context) -> list[Stop | None
 def plan_edits(cases: Sequence[Case], context: Context) -> list[Stop | None]:
     unplanned = [case for case in cases if not case.supplied]
     made = iter(planner_for(context).plan(unplanned) if unplanned else ())
-    plans = [_supplied_plan(case.task) if case.supplied else next(made) for case in cases]
+    plans = [_supplied_plan(case) if case.supplied else next(made) for case in cases]
     for case, plan in zip(cases, plans, strict=True):
         case.attempt.plan = None if isinstance(plan, Stop) else plan
     return [plan if isinstance(plan, Stop) else None for plan in plans]
 
 
-def _supplied_plan(item: Item) -> Plan:
-    assert item.edited_answer
+def _supplied_plan(case: Case) -> Plan:
+    item, target = case.task, case.task.edited_answer
+    assert target
+    if target not in case.options:  # made-up options spell it as they spell the other answer
+        target = next(option for option in case.options if options.mean_the_same(option, target))
     return Plan(
-        target=item.edited_answer,
-        instruction=item.instruction or f"Make “{item.edited_answer}” the answer to “{item.question}”",
-        category=category_of(item.question, (item.answer, item.edited_answer)),
-        kind=kind_of_edit(item, item.edited_answer, item.instruction),
+        target=target,
+        instruction=item.instruction or f"Make “{target}” the answer to “{item.question}”",
+        category=category_of(item.question, (item.answer, target)),
+        kind=kind_of_edit(item, target, item.instruction),
     )

@@ -28,7 +28,7 @@ _Corners = Annotated[list[Annotated[float, Field(ge=0, le=CANVAS)]], Field(min_l
 
 
 class _Edit(BaseModel):
-    target: str
+    target: str = Field(coerce_numbers_to_str=True)
     kind: EditKind | None = None
     edit: str = Field(min_length=5, max_length=400)
     bbox_2d: list[_Corners] = Field(min_length=1, max_length=8)
@@ -38,8 +38,12 @@ class _Edit(BaseModel):
     @field_validator("bbox_2d", mode="before")
     @classmethod
     def _as_several(cls, boxes: Any) -> Any:
-        """Models have learnt to write one box with no list around it."""
-        return [boxes] if isinstance(boxes, list) and boxes and not isinstance(boxes[0], list) else boxes
+        """Models have learnt to write one box with no list around it, and several as objects with labels."""
+        if not isinstance(boxes, list):
+            return boxes
+        if boxes and not isinstance(boxes[0], list | dict):
+            return [boxes]
+        return [box.get("bbox_2d") if isinstance(box, dict) else box for box in boxes]
 
     @field_validator("kind", "category", mode="before")
     @classmethod
@@ -129,9 +133,12 @@ def parse_plan(reply: str, case: Case, planner: Model, view: View = View.CROP) -
     )
 
 
-def _target(letter: str, case: Case) -> str:
+def _target(said: str, case: Case) -> str:
+    """From an option's text, its letter, or both."""
     options = options_by_letter(case)
-    target = options.get(letter.strip(" ."), letter)
+    spellings = {f"{letter}. {text}".casefold(): text for letter, text in options.items()}
+    spellings |= {letter.casefold(): text for letter, text in options.items()}
+    target = said if said in options.values() else spellings.get(said.strip(" .").casefold(), said)
     if target not in options.values() or mean_the_same(target, case.task.answer) or refers_to_others(target):
         raise ValueError("target must be the letter of an option that is wrong now and that names a thing itself")
     return target
