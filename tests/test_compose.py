@@ -99,9 +99,9 @@ def words(pixels):
 
 
 def sparkle(pixels):
-    star = cv2.drawMarker(np.zeros(pixels.shape[:2], np.uint8), (570, 375), 1, cv2.MARKER_STAR, 20, 4)
+    star = cv2.drawMarker(np.zeros(pixels.shape[:2], np.uint8), (580, 383), 1, cv2.MARKER_STAR, 20, 4)
     pixels[star > 0] = pixels[star > 0] // 2 + 127
-    return Box(558, 364, 582, 388)
+    return Box(570, 373, 590, 393)
 
 
 @pytest.mark.parametrize("stamp", [bar, words, sparkle])

@@ -87,7 +87,7 @@ def test_a_small_thing_in_a_corner_is_never_taken_away_as_a_stamp():
 def test_a_pale_tint_is_no_ghost():
     photo = np.where(DISC[..., None], 130 + GRASS[..., 1:2] // 2, GRASS).astype(np.uint8)
     tinted = np.where(DISC[..., None], 0.6 * photo + (90, 50, 70), photo).astype(np.uint8)
-    assert reason(photo, tinted, "recolour") is None
+    assert [reason(photo, tinted, "recolour", plan) for plan in ([], [Box(190, 140, 310, 260)])] == [None, None]
 
 
 def test_an_addition_may_not_wipe_out_what_was_there():

@@ -62,6 +62,11 @@ def _differences(before: Floats, after: Floats, covered: Mask, planned: Mask | N
     redrawn = _is_redrawn(gap, texture)
     solid, faint = solid & ~redrawn, faint & ~redrawn
     relit = _is_relit(before, after, texture, solid)
+    # Pale new paint looks just like that. So it is light only outside the plan, and beside a change that can cast it.
+    if planned is not None:
+        relit &= ~planned
+    elif (solid & ~relit).sum() < 0.2 * (solid & relit).sum():
+        relit[:] = False
     misfit[relit] /= 3  # a change of light is blended away
     return _without_specks(solid & covered & ~relit), _without_specks(plain & ~relit), faint & covered, misfit
 
