@@ -124,6 +124,7 @@ def deployment(folder):
     """Serve the flows on a server of their own, and give a function that builds through `prefect deployment run`."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
+    folder.mkdir(parents=True, exist_ok=True)
     url, programs = f"http://127.0.0.1:{port}/api", Path(sys.executable).parent
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     environment |= {"PREFECT_HOME": str(folder), "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
