@@ -33,6 +33,9 @@ def _from_answers(item: Item, target: str) -> EditKind | None:
     before, after = count_named(old), count_named(new)
     if category is Category.COLOR and (colour_named(old) or old in ("yes", "no")):
         return EditKind.RECOLOUR
+    # "Does the dog have a blue frisbee?" may be met by adding or by painting, and paint has the stricter gates.
+    if old in ("yes", "no") and re.search(rf"\b({_COLOUR})( \w+){{1,2}}$", normalise(item.question)):
+        return EditKind.RECOLOUR
     if category is Category.COUNT and before is not None and after is not None:
         return EditKind.ADD if after > before else EditKind.REMOVE
     if category is Category.PRESENCE and re.fullmatch(_NOTHING, new):

@@ -113,6 +113,7 @@ def test_a_cast_over_the_whole_picture_or_a_wider_view_is_too_much():
         ("What color is the bus?", "red", "blue", "Please repaint the bus.", "recolour"),
         ("What colour is the dog?", "golden", "white", "Make the dog a dalmatian", "replace"),
         ("Is there a red bus?", "yes", "no", "Take the bus away", "remove"),
+        ("Does the dog have a blue frisbee?", "no", "yes", None, "recolour"),
         ("Is there a bus?", "Yes", "No", None, "remove"),
         ("What is on the bed?", "nothing", "a cat", None, "add"),
         ("How many cats are there?", "two", "1", None, "remove"),
