@@ -30,7 +30,9 @@ def colour_named(text: str) -> str | None:
 
 def count_named(text: str) -> int | None:
     word = text.strip().lower()
-    return NUMBER_WORDS.index(word) if word in NUMBER_WORDS else int(word) if re.fullmatch("[0-9]{1,4}", word) else None
+    if word in NUMBER_WORDS:
+        return NUMBER_WORDS.index(word)
+    return int(word) if re.fullmatch("0|[1-9][0-9]{0,3}", word) else None  # 007 is read, not counted
 
 
 def asks_to_count(question: str) -> bool:

@@ -43,7 +43,7 @@ def mean_the_same(one: str, other: str) -> bool:
 
 def _meaning(answer: str) -> object:
     text = re.sub(r"^(an?|the) ", "", answer.strip().rstrip(".!").casefold())
-    count = None if text.startswith("0") and len(text) > 1 else count_named(text)  # 007 is read, not counted
+    count = count_named(text)
     return count if count is not None else colour_named(text) or text
 
 

@@ -54,6 +54,11 @@ def test_a_supplied_answer_is_not_the_odd_one_out(seed):
     assert next_to_low - low == high - next_to_high == 1
 
 
+def test_a_number_with_a_leading_zero_is_neither_spelt_anew_nor_offered_twice():
+    assert made("5", "What is his code?", edited_answer="007") == ["5", "007"]
+    assert made("07", "How many cats are there?") is None
+
+
 def test_other_answers_wait_for_the_planner_unless_the_row_brings_a_second():
     assert made("orange", "What fruit is this?") is None
     assert len(made("orange", "What colour is this?")) == 4
