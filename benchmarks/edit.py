@@ -15,7 +15,7 @@ from crossworld import files
 from crossworld.context import Context
 from crossworld.flows import steps
 from crossworld.geometry import Size
-from crossworld.records import Attempt, Case, Item, Plan
+from crossworld.records import Attempt, Case, Item
 from crossworld.settings import load_settings
 
 SIZES = Size(1024, 1024), Size(640, 480)
@@ -35,7 +35,7 @@ def cases(photos, size):
                 Attempt(
                     number=1,
                     seed=number,
-                    plan=Plan(target="blue", instruction=harness.INSTRUCTION, category="color", region=box),
+                    plan=harness.plan_for(box),
                 )
             ],
         )

@@ -22,6 +22,7 @@ from crossworld import images
 from crossworld.device import DEVICE, memory
 from crossworld.geometry import CANVAS, Box, frame
 from crossworld.models import resolve
+from crossworld.records import Plan
 from crossworld.settings import ModelSettings
 
 QUESTION, OPTIONS = "What color is the thing in the middle?", ("blue", "green", "red", "yellow")
@@ -68,6 +69,10 @@ def photos(data, count, size, skip=0):
         ImageOps.fit(Image.open(path).convert("RGB"), size, bleed=bleed).save(folder / f"{number}.jpg", quality=95)
         made.append((folder / f"{number}.jpg", Box(*box).project(Box(0, 0, CANVAS, CANVAS), frame(size))))
     return made
+
+
+def plan_for(box):
+    return Plan(target="blue", instruction=INSTRUCTION, category="color", kind="recolour", regions=[box])
 
 
 def worlds(photos):

@@ -20,7 +20,7 @@ from crossworld.flows import preflight, shards
 from crossworld.flows.build_train import build_train
 from crossworld.gen.planners import vlm as planner
 from crossworld.geometry import Size
-from crossworld.records import Belief, Plan
+from crossworld.records import Belief
 from crossworld.run import Run
 from crossworld.settings import load_settings
 from crossworld.store import Store
@@ -40,7 +40,7 @@ def product(photos, models, **settings):
     source.write_text("".join(json.dumps(row | {"image": str(path)}) + "\n" for path in boxes))
 
     def plan(_reply, case, *_):
-        return Plan(target="blue", instruction=harness.INSTRUCTION, category="color", region=boxes[case.task.image])
+        return harness.plan_for(boxes[case.task.image])
 
     class Timed(shards.Workers):
         def call(self, step, shard):

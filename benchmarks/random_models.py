@@ -33,6 +33,7 @@ _TEMPLATE = (
     "{% endif %}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
 )
 _QWEN_TEMPLATE = _TEMPLATE.replace("PICTURE", "<|vision_start|><|image_pad|><|vision_end|>")
+_GEMMA_TEMPLATE = _TEMPLATE.replace("PICTURE", "<|image|>")
 _TINY_TEXT = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_key_value_heads": 1}
 # A fault in what the image tokens see shows only in the layers after it, so each kind of layer comes twice.
 _TINY_GEMMA = _TINY_TEXT | {"num_hidden_layers": 4, "layer_types": ["sliding_attention", "full_attention"] * 2}
@@ -83,17 +84,23 @@ def qwen3_vl(tiny=True):
     return _finished(transformers.Qwen3VLForConditionalGeneration(config), words), processor
 
 
+def _gemma_words():
+    """A tokenizer, and the ids of its image tokens for the config."""
+    words = tokenizer(_GEMMA_TOKENS, _GEMMA_TEMPLATE)
+    ids = _token_ids(words, {name: _GEMMA_TOKENS[name] for name in ("image_token", "boi_token", "eoi_token")})
+    return words, ids
+
+
 def gemma4(tiny=True):
     """A Gemma 4 of about 12B parameters: the model and its processor."""
     torch.manual_seed(1)
-    template = _TEMPLATE.replace("PICTURE", "<|image|>")
-    words = tokenizer(_GEMMA_TOKENS, template)
+    words, ids = _gemma_words()
     processor = transformers.Gemma4UnifiedProcessor(
         transformers.Gemma4UnifiedAudioFeatureExtractor(),
         transformers.Gemma4UnifiedImageProcessor(),
         words,
         transformers.Gemma4UnifiedVideoProcessor(),
-        template,
+        _GEMMA_TEMPLATE,
     )
     text = {"hidden_size": 3840, "intermediate_size": 15360, "num_hidden_layers": 48}
     text |= {"num_attention_heads": 16, "num_key_value_heads": 8}
@@ -101,7 +108,6 @@ def gemma4(tiny=True):
     if tiny:  # its window holds a picture but not the prompt after it, so that tests cover the sliding cache
         text = _TINY_GEMMA | {"vocab_size": len(words), "sliding_window": 560}
         vision = {"mm_embed_dim": 32, "output_proj_dims": 32}
-    ids = _token_ids(words, {name: _GEMMA_TOKENS[name] for name in ("image_token", "boi_token", "eoi_token")})
     config = transformers.Gemma4UnifiedConfig(text_config=text, vision_config=vision, **ids)
     model = transformers.Gemma4UnifiedForConditionalGeneration(config)
     if not tiny:
@@ -121,20 +127,18 @@ def _tame(gemma):
 def gemma4_e4b():
     """Gemma 4 E4B, tiny only. Its image tokens are causal, and its last layers share the keys of earlier ones."""
     torch.manual_seed(4)
-    template = _TEMPLATE.replace("PICTURE", "<|image|>")
-    words = tokenizer(_GEMMA_TOKENS, template)
+    words, ids = _gemma_words()
     processor = transformers.Gemma4Processor(
         transformers.Gemma4AudioFeatureExtractor(),
         transformers.Gemma4ImageProcessor(),
         words,
         transformers.Gemma4VideoProcessor(),
-        template,
+        _GEMMA_TEMPLATE,
     )
     text = _TINY_GEMMA | {"num_hidden_layers": 6, "layer_types": ["sliding_attention", "full_attention"] * 3}
     text |= {"num_kv_shared_layers": 2, "sliding_window": 48, "hidden_size_per_layer_input": 8}
     text |= {"vocab_size": len(words), "vocab_size_per_layer_input": len(words)}
     vision = _TINY_TEXT | {"num_hidden_layers": 2, "head_dim": 16}
-    ids = _token_ids(words, {name: _GEMMA_TOKENS[name] for name in ("image_token", "boi_token", "eoi_token")})
     config = transformers.Gemma4Config(text_config=text, vision_config=vision, **ids)
     return _finished(transformers.Gemma4ForConditionalGeneration(config), words), processor
 

@@ -69,6 +69,11 @@ def fit(size: Size, longest: int) -> Size:
     return Size(max(1, round(size.width * scale)), max(1, round(size.height * scale)))
 
 
+def at_most(size: Size, longest: int) -> Size:
+    """As `fit`, but never scaled up."""
+    return fit(size, min(longest, max(size)))
+
+
 def placement(photo: Size) -> Box:
     """The photo's place on the canvas: centred, and starting on a JPEG block."""
     size = fit(photo, CANVAS)

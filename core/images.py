@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from crossworld.errors import ImageError
-from crossworld.geometry import CANVAS, Box, Size, fit, placement
+from crossworld.geometry import CANVAS, Box, Size, at_most, fit, placement
 
 Pixels = NDArray[np.uint8]  # height × width × RGB
 Mask = NDArray[np.bool_]
@@ -73,7 +73,7 @@ def check(image: Path | bytes, name: Path | str) -> None:
 
 
 def check_size(size: Size, name: Path | str) -> None:
-    if min(fit(size, min(CANVAS, max(size)))) < MIN_SIDE:
+    if min(at_most(size, CANVAS)) < MIN_SIDE:
         raise ImageError(f"{name}: at {size.width}×{size.height} it is too small or too narrow to edit")
 
 

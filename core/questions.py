@@ -8,6 +8,7 @@ from crossworld.text import normalise
 NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "white", "gray", "black")
 _OTHER_COLOUR_NAMES = {"grey": "gray", "violet": "purple"}
+COLOUR_WORDS = (*COLOURS, *_OTHER_COLOUR_NAMES)
 _PLACE = r"left|right|above|below|behind|in front|under|beside|next to|on top"
 _PLURAL = r"\w*[^sui\W]s|people|men|women|children|sheep|fish"
 _COUNTING = rf"\bhow many\b|\b(number|amount|count) of (\w+ ){{0,2}}({_PLURAL})\b|^count\b"

@@ -65,3 +65,7 @@ class Stop(BaseModel):
 
     reason: Reason
     detail: str = ""
+
+    @property
+    def summary(self) -> str:
+        return f"{self.reason}: {self.detail or self.reason.meaning}"

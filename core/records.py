@@ -61,6 +61,10 @@ class Item(Record):
     ability: str = "visual_question_answering"
     extra_info: dict[str, Any] = Field(default_factory=dict)
 
+    @property
+    def without_hint(self) -> str:
+        return self.bare_question or self.question
+
 
 class Recolouring(Record):
     """What the recolouring editor needs beside the region."""

@@ -63,7 +63,7 @@ def _holds(case: Case, belief: Belief, margin: float) -> bool:
 
 def _about_the_added_thing(case: Case) -> Question | None:
     """Asked how many children sit on a seesaw, verifiers also count one on the grass. Asked whether any do, less so."""
-    found = re.fullmatch(r"how many (.+?) are (?!there\b)(.+)", case.task.bare_question or case.task.question, re.I)
+    found = re.fullmatch(r"how many (.+?) are (?!there\b)(.+)", case.task.without_hint, re.I)
     if found and case.plan.kind is EditKind.ADD:
         return Question(f"Are any {found[1]} {found[2]}", YES_NO)
     return None

@@ -81,7 +81,7 @@ def _entry(case: Case, **fields: object) -> Entry:
         "id": case.id,
         "image": None,
         "row": case.origin,
-        "question": case.task.bare_question or case.task.question,
+        "question": case.task.without_hint,
         "options": options,
     }
     return Entry.model_validate(known | {"key": case.content} | fields)

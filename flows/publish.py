@@ -14,7 +14,7 @@ from crossworld.flows.history import History
 from crossworld.flows.intake import Intake
 from crossworld.flows.pool import Pool
 from crossworld.flows.report import write_report
-from crossworld.flows.upgrade import inherit
+from crossworld.flows.upgrade import has_inherited, inherit
 from crossworld.records import Case
 from crossworld.release.manifest import NAME, Recipe, ReviewRecord
 from crossworld.release.split import Split, draw_split
@@ -42,7 +42,7 @@ def release(read: Intake, history: History, run: Run, context: Context) -> Funne
     write_cases(merged, history.merged(fresh, settings.drop_earlier), by_number=True)
     pool, earlier, notes = Pool(read_cases(merged), context), Recipe.last_of(run.release, context.models), list[str]()
     recipe = Recipe.of(context).after(earlier) if history.carried or history.test else Recipe.of(context)
-    if earlier and (context.store.root / "inherited").is_dir():
+    if earlier and has_inherited(context):
         # Edits of version 0.2.0 are taken over as they are, so an editor that got no seed then stays on record.
         recipe.models += [model for model in earlier.models if model.unseeded and model not in recipe.models]
     if history.test:

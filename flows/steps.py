@@ -87,5 +87,5 @@ def _with_root_cause(attempt: Attempt, stop: Stop) -> Stop:
     """An edit in the wrong place got its chance. That it failed there matters less to the planner than where it was."""
     is_about_the_edit = not stop.reason.is_error and stop.reason not in (Reason.WRONG_PLACE, Reason.LEAKED_EDIT)
     if attempt.change and attempt.change.misplaced and is_about_the_edit:
-        return Stop(reason=Reason.WRONG_PLACE, detail=f"{stop.reason}: {stop.detail or stop.reason.meaning}")
+        return Stop(reason=Reason.WRONG_PLACE, detail=stop.summary)
     return stop

@@ -46,9 +46,13 @@ def inherit(run: Run, context: Context) -> None:
     context.store.keep("upgrades", bool, _KIND, True)
 
 
+def has_inherited(context: Context) -> bool:
+    return (context.store.root / _KIND).is_dir()
+
+
 def restore_options(cases: Sequence[Case], context: Context) -> list[Stop | None]:
-    for case in cases:
-        if inherited := _find(case, context):
+    for case, inherited in zip(cases, _find(cases, context), strict=True):
+        if inherited:
             case.options = inherited.options
     return [None] * len(cases)
 
@@ -56,8 +60,7 @@ def restore_options(cases: Sequence[Case], context: Context) -> list[Stop | None
 def restore_attempt(cases: Sequence[Case], context: Context) -> list[Stop | None]:
     """Give each case's newest attempt what was made for it. One that ended with nothing to judge ends so again."""
     stops: list[Stop | None] = [None] * len(cases)
-    for place, case in enumerate(cases):
-        inherited = _find(case, context)
+    for place, (case, inherited) in enumerate(zip(cases, _find(cases, context), strict=True)):
         old = next((one for one in inherited.attempts if one.seed == case.attempt.seed), None) if inherited else None
         if not old:
             continue
@@ -68,12 +71,12 @@ def restore_attempt(cases: Sequence[Case], context: Context) -> list[Stop | None
     return stops
 
 
-def _find(case: Case, context: Context) -> _Inherited | None:
-    if not (context.store.root / _KIND).is_dir():
-        return None
-    key = _key(case, context.settings.shaping, [_as_in_manifest(model) for model in (context.planner, context.editor)])
-    text = context.store.find(_KIND, str, key)
-    return _Inherited.model_validate_json(text) if text else None
+def _find(cases: Sequence[Case], context: Context) -> list[_Inherited | None]:
+    if not has_inherited(context):
+        return [None] * len(cases)
+    settings, models = context.settings.shaping, [_as_in_manifest(one) for one in (context.planner, context.editor)]
+    texts = (context.store.find(_KIND, str, _key(case, settings, models)) for case in cases)
+    return [_Inherited.model_validate_json(text) if text else None for text in texts]
 
 
 def _as_in_manifest(model: Model | None) -> dict[str, Any]:

@@ -2,11 +2,11 @@
 
 import re
 
-from crossworld.questions import COLOURS, asks_to_read, category_of, colour_named, count_named
+from crossworld.questions import COLOUR_WORDS, asks_to_read, category_of, colour_named, count_named
 from crossworld.records import Category, EditKind, Item
 from crossworld.text import normalise
 
-_COLOUR = "|".join((*COLOURS, "grey", "violet"))
+_COLOUR = "|".join(COLOUR_WORDS)
 _NOTHING = r"no|none|nothing|nobody|no \w+( \w+)?"
 # The first that fits an instruction's words counts.
 _VERBS = (
@@ -21,7 +21,7 @@ _VERBS = (
 
 def kind_of_edit(item: Item, target: str, instruction: str | None) -> EditKind | None:
     """From the instruction if it tells, else from the question and both answers. None if neither does."""
-    if asks_to_read(item.bare_question or item.question):
+    if asks_to_read(item.without_hint):
         return EditKind.TEXT
     words = normalise(instruction or "").removeprefix("please ")
     return next((kind for kind, cue in _VERBS if re.search(cue, words)), None) or _from_answers(item, target)
@@ -29,7 +29,7 @@ def kind_of_edit(item: Item, target: str, instruction: str | None) -> EditKind |
 
 def _from_answers(item: Item, target: str) -> EditKind | None:
     old, new = normalise(item.answer), normalise(target)
-    category = category_of(item.bare_question or item.question, (old, new))
+    category = category_of(item.without_hint, (old, new))
     before, after = count_named(old), count_named(new)
     if category is Category.COLOR and (colour_named(old) or old in ("yes", "no")):
         return EditKind.RECOLOUR

@@ -49,7 +49,7 @@ def _meaning(answer: str) -> object:
 
 def _is_count(item: Item, answer: str) -> bool:
     """A number that is read off a bus or a sign has no neighbours that one more or one fewer thing would give."""
-    count, question = count_named(answer), item.bare_question or item.question
+    count, question = count_named(answer), item.without_hint
     if count is None:
         return False
     return asks_to_count(question) or (count < len(NUMBER_WORDS) and not asks_to_read(question))

@@ -117,7 +117,7 @@ def try_planner(model: Model, bench: Bench) -> Outcome:
         outcome = _try_boxes(model, bench)
         attempt = attempt_by(outcome.model)  # the stored reply, read in the planner's convention
     if attempt.stop:
-        outcome.answers.append(Answer(False, f"it made no plan for the motorcycle's colour ({_why(attempt.stop)})"))
+        outcome.answers.append(Answer(False, f"it made no plan for the motorcycle's colour ({attempt.stop.summary})"))
         return outcome
     plan = attempt.plan
     assert plan
@@ -153,7 +153,7 @@ def try_editor(model: Model, bench: Bench) -> Outcome:
     if attempt.stop and attempt.stop.reason.is_error:
         raise model.failure(attempt.stop.detail)
     if attempt.stop:
-        return Outcome(model, [Answer(False, f"it did not paint the motorcycle ({_why(attempt.stop)})")])
+        return Outcome(model, [Answer(False, f"it did not paint the motorcycle ({attempt.stop.summary})")])
     assert attempt.window
     edit = images.load(context.store.path(attempt.edit))
     tank = images.resize(edit, attempt.window.size)[known.TANK.move(-attempt.window.x0, -attempt.window.y0).slices]
@@ -163,16 +163,12 @@ def try_editor(model: Model, bench: Bench) -> Outcome:
     if bench.thorough:
         steps.compose([case], context)
         steps.sift([case], context, changes_only_the_evidence)
-        verdict = f"fails the pixel gates ({_why(attempt.stop)})" if attempt.stop else "passes the pixel gates"
+        verdict = f"fails the pixel gates ({attempt.stop.summary})" if attempt.stop else "passes the pixel gates"
         outcome.answers.append(Answer(not attempt.stop, f"the edit {verdict}"))
         for name, world in (("world-a", case.world_a), ("world-b", attempt.world_b)):
             if world:
                 outcome.pictures[name] = images.load(context.store.path(world))
     return outcome
-
-
-def _why(stop: Stop) -> str:
-    return f"{stop.reason}: {stop.detail or stop.reason.meaning}"
 
 
 JOBS: dict[Role, Callable[[Model, Bench], Outcome]] = {

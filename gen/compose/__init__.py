@@ -13,13 +13,13 @@ from crossworld import images
 from crossworld.gen import masks
 from crossworld.gen.compose import edges
 from crossworld.gen.compose.align import Alignment, align, scaled
-from crossworld.gen.compose.difference import Comparison
+from crossworld.gen.compose.difference import Comparison, covers_most
 from crossworld.gen.compose.measures import measure
 from crossworld.gen.compose.region import Region, the_edit
 from crossworld.gen.compose.seam import bent_to_meet, paste, patch_around, seam_of
 from crossworld.gen.compose.stamps import find_stamps
-from crossworld.gen.compose.tone import fit_colours, match_sharpness
-from crossworld.geometry import JPEG_BLOCK, Box, fit, frame
+from crossworld.gen.compose.tone import Colours, fit_colours, match_sharpness
+from crossworld.geometry import JPEG_BLOCK, Box, at_most, frame
 from crossworld.images import Mask, Pixels, size_of
 from crossworld.records import Change, EditKind
 
@@ -45,18 +45,18 @@ def compose(
     whole = frame(size_of(photo))
     window = window or whole
     size, is_fine = window.size, kind is EditKind.TEXT  # a digit would be lost in a smaller picture
-    work = size if is_fine else fit(size, min(_WORK_SIDE, max(size)))
+    work = size if is_fine else at_most(size, _WORK_SIDE)
     original, edit = photo[window.slices], scaled(edit, size)
     boxes = [region.project(window, frame(work)) for region in regions]
     planned = masks.of_boxes(boxes, work) if boxes else None
     # Dusk, or snow, is a change of tone everywhere, and must not be taken for the editor's drift.
-    is_scene = kind is EditKind.SCENE and planned is not None and planned.mean() > 0.8
+    is_scene = kind is EditKind.SCENE and covers_most(planned)
 
     settled = _settled(planned, original)
     is_exact = _is_exact(original, edit)
     alignment = Alignment() if is_exact else align(original, edit, settled)
     aligned, covered = alignment.apply(edit), alignment.covered(work)
-    colours = fit_colours(original, aligned, settled & alignment.covered(size) & (not (is_exact or is_scene)))
+    colours = Colours() if is_exact or is_scene else fit_colours(original, aligned, settled & alignment.covered(size))
     drawn = colours.apply(aligned)
 
     seen = Comparison.of(scaled(original, work), scaled(drawn, work), covered, planned)
@@ -100,7 +100,7 @@ def compose(
 def compose_retouched(photo: Pixels, edit: Pixels, regions: Sequence[Box]) -> Composed:
     """For our own recolouring, which works on the photo's own pixels and leaves nothing to undo."""
     whole = frame(size_of(photo))
-    work = fit(whole.size, min(_WORK_SIDE, max(whole.size)))
+    work = at_most(whole.size, _WORK_SIDE)
     touched = masks.resized(images.differs(photo, edit), work)
     seen = Comparison.of(scaled(photo, work), scaled(edit, work), np.ones_like(touched), touched)
     boxes = [region.project(whole, frame(work)) for region in regions]
@@ -111,7 +111,7 @@ def compose_retouched(photo: Pixels, edit: Pixels, regions: Sequence[Box]) -> Co
 
 def _settled(planned: Mask | None, original: Pixels) -> Mask:
     """Where no edit was asked for, or everywhere if that would leave too little to line the pictures up by."""
-    if planned is None or planned.mean() > 0.8:
+    if planned is None or covers_most(planned):
         return np.ones(original.shape[:2], bool)
     return ~masks.resized(planned, size_of(original))
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from crossworld.gen import masks
-from crossworld.geometry import Size, fit
+from crossworld.geometry import Size, at_most
 from crossworld.images import Floats, Mask, Pixels, size_of
 
 MIN_FLOW_SIDE = 64  # optical flow refuses smaller pictures
@@ -66,7 +66,7 @@ def scaled(pixels: Pixels, size: Size) -> Pixels:
 def align(original: Pixels, edited: Pixels, settled: Mask) -> Alignment:
     """How `edited`, of the same size, lies against `original`. `settled` is where no edit was asked for."""
     size = size_of(original)
-    work = fit(size, min(_WORK_SIDE, max(size)))
+    work = at_most(size, _WORK_SIDE)
     before, after = (cv2.cvtColor(scaled(pixels, work), cv2.COLOR_RGB2GRAY) for pixels in (original, edited))
     usable = cv2.resize(settled.view(np.uint8), work, interpolation=cv2.INTER_NEAREST)
     after = _same_exposure(after, before, usable)

@@ -38,6 +38,11 @@ class Comparison:
         return replace(self, solid=self.solid & ~mask, plain=self.plain & ~mask, faint=self.faint & ~mask)
 
 
+def covers_most(planned: Mask | None) -> bool:
+    """Whether a plan leaves too little of the picture alone to learn the editor's drift and noise from."""
+    return planned is not None and planned.mean() > 0.8
+
+
 def _differences(before: Floats, after: Floats, covered: Mask, planned: Mask | None) -> tuple[Mask, Mask, Mask, Floats]:
     """A comparison's `solid`, `plain`, `faint` and `misfit`."""
     before, after = masks.blur(before, 0.8), masks.blur(after, 0.8)
@@ -49,7 +54,7 @@ def _differences(before: Floats, after: Floats, covered: Mask, planned: Mask | N
 
     # Drawing a texture anew keeps its mean colour, and moving an edge a little changes that by a share of its contrast.
     broad = np.maximum(masks.length(masks.blur(gap, 3)) - 0.3 * texture, 0)
-    quiet = covered if planned is None or planned.mean() > 0.8 else covered & ~planned
+    quiet = covered if planned is None or covers_most(planned) else covered & ~planned
     if not quiet.any() or (noise := float(np.quantile(broad[quiet][::7], 0.35))) > _ANOTHER_PICTURE:
         return covered, covered, covered, misfit
 

@@ -28,7 +28,7 @@ def the_edit(seen: Comparison, planned: Mask | None, is_fine: bool = False) -> R
     largest = _largest(changes)
     if planned is None:
         # The row's answer is about the whole edited picture, so a small thing that came or went may be part of it.
-        wanted = largest | _striking(changes, seen) if largest.any() else _largest(seen.plain)
+        wanted = largest | _striking(changes, largest, seen) if largest.any() else _largest(seen.plain)
         return _filled_out(wanted, changes, seen)
     wanted = (seen.solid | seen.plain) & planned
     if (changes & planned).sum() < 0.02 * min(planned.sum(), largest.sum()) and wanted.sum() < 0.1 * largest.sum():
@@ -46,9 +46,9 @@ def _largest(changes: Mask) -> Mask:
     return (weights >= _MINOR * weights.max())[labels] & changes
 
 
-def _striking(changes: Mask, seen: Comparison) -> Mask:
+def _striking(changes: Mask, largest: Mask, seen: Comparison) -> Mask:
     """The pieces that cannot be slips of the editor's pen, however small beside the others."""
-    if (changes & ~_largest(changes)).mean() < _FEW_SLIPS:
+    if (changes & ~largest).mean() < _FEW_SLIPS:
         return changes
     count, labels = masks.label(changes)
     gap = masks.length(masks.blur(seen.after - seen.before, 3))

@@ -69,6 +69,6 @@ def _spread(values: Floats, weights: Floats) -> Floats:
     if max(size) <= 4:
         return means
     half = Size(*((side + 1) // 2 for side in size))
-    coarse = (cv2.resize(one, half, interpolation=cv2.INTER_AREA) for one in (means, np.minimum(2 * totals, 1)))
-    sure = np.minimum(2 * totals, 1)[..., None]
-    return sure * means + (1 - sure) * cv2.resize(_spread(*coarse), size)
+    sure = np.minimum(2 * totals, 1)
+    coarse = (cv2.resize(one, half, interpolation=cv2.INTER_AREA) for one in (means, sure))
+    return sure[..., None] * means + (1 - sure[..., None]) * cv2.resize(_spread(*coarse), size)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from crossworld.gen import masks
-from crossworld.geometry import fit
+from crossworld.geometry import at_most
 from crossworld.images import Floats, Mask, Pixels, size_of, to_lab
 
 _SAMPLE_SIDE = 96
@@ -33,7 +33,7 @@ class Colours:
 
 def fit_colours(original: Pixels, edited: Pixels, settled: Mask) -> Colours:
     """Learn the editor's colour drift from the `settled` pixels."""
-    size = fit(size_of(original), min(_SAMPLE_SIDE, max(size_of(original))))
+    size = at_most(size_of(original), _SAMPLE_SIDE)
     usable = cv2.resize(settled.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0.99
     if usable.mean() < 0.05:
         return Colours()

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from crossworld import images
 from crossworld.gen import masks
-from crossworld.gen.editors.windows import place_in, render_size
+from crossworld.gen.editors.windows import NEED_WHOLE_PHOTO, place_in, render_size
 from crossworld.geometry import Box, Size, frame
 from crossworld.images import Mask, Pixels
 from crossworld.models import Model
 from crossworld.reasons import Stop
-from crossworld.records import EditKind, Plan
+from crossworld.records import Plan
 from crossworld.vlm.base import as_text
 
 
@@ -31,7 +31,7 @@ class Job:
     def _pointer(self) -> str:
         """Tells the thing that is meant from its likes. Only we know where it lies in the window."""
         region = self.plan.region
-        if not region or region.area > 0.4 * self.window.area or self.plan.kind in (EditKind.MOVE, EditKind.SCENE):
+        if not region or region.area > 0.4 * self.window.area or self.plan.kind in NEED_WHOLE_PHOTO:
             return ""
         return f" Make this change in the {place_in(self.window, region)} of the picture."
 

@@ -7,6 +7,7 @@ from crossworld.reasons import Reason
 from crossworld.records import Case, EditKind
 from crossworld.settings import Settings
 
+NEED_WHOLE_PHOTO = EditKind.MOVE, EditKind.SCENE  # left and right mean nothing in a crop
 _WORKING_SIDE = 512  # editors are not trained on less than its square
 _MIN_SIDE = 160  # of the photo's own pixels; enlarging fewer would show the editor a blur
 _CONTEXT = 48  # on the canvas
@@ -22,8 +23,7 @@ def gets_crop(case: Case, settings: Settings) -> bool:
 
 def window_for(case: Case, settings: Settings) -> Box:
     assert case.size and case.plan.region
-    # Left and right mean nothing in a crop.
-    if not gets_crop(case, settings) or case.plan.kind in (EditKind.MOVE, EditKind.SCENE):
+    if not gets_crop(case, settings) or case.plan.kind in NEED_WHOLE_PHOTO:
         return frame(case.size)
     ran_off = any(attempt.stop and attempt.stop.reason is Reason.CUT_OFF for attempt in case.attempts)
     return window_around(case.plan.region, case.size, room=2 if ran_off else 1)

@@ -14,7 +14,7 @@ from crossworld.gen.options import mean_the_same, refers_to_others
 from crossworld.gen.planners.base import Planner, declined
 from crossworld.gen.planners.boxes import box_in
 from crossworld.gen.planners.prompts import DECLINE, OPTIONS, View, options_by_letter, plan_prompt
-from crossworld.geometry import CANVAS, Box, Size, fit, frame, placement
+from crossworld.geometry import CANVAS, Box, Size, at_most, frame, placement
 from crossworld.models import Model
 from crossworld.questions import asks_to_read
 from crossworld.reasons import Reason, Stop
@@ -148,7 +148,7 @@ def region_of(corners: Sequence[float], case: Case, planner: Model) -> Box:
     """A box on world A as the planner saw it, in the photo's own pixels."""
     assert case.size
     if case.is_native:
-        shown = fit(case.size, min(_SIDE, max(case.size)))
+        shown = at_most(case.size, _SIDE)
         photo = frame(shown)
     else:
         shown = Size(_SIDE, _SIDE)
