@@ -55,8 +55,32 @@ class EditKind(StrEnum):
     SCENE = "scene"
 
 
+class Direction(StrEnum):
+    """Which way an answer goes from world A to world B. If most pairs go one way, the answer gives the world away."""
+
+    YES_TO_NO = "yes to no"
+    NO_TO_YES = "no to yes"
+    MORE = "more"
+    FEWER = "fewer"
+
+    @property
+    def opposite(self) -> "Direction":
+        opposites = {self.YES_TO_NO: self.NO_TO_YES, self.MORE: self.FEWER}
+        return Direction((opposites | {second: first for first, second in opposites.items()})[self])
+
+
+class Aim(Record):
+    """The kind of pair that an item is to give."""
+
+    category: Category
+    direction: Direction | None = None
+
+
 class Item(Record):
-    """A source row, whatever its format. Answers are the option's text, never a letter."""
+    """A source row, whatever its format. Answers are the option's text, never a letter.
+
+    A bare photo has an empty question and answer, until the planner has written them.
+    """
 
     image: FastPath
     question: str
@@ -64,8 +88,12 @@ class Item(Record):
     choices: tuple[str, ...] | None = None
     answer: str
     edited_image: FastPath | None = None
-    edited_answer: str | None = None
+    edited_answer: str | None = None  # with no `edited_image`, the answer that the edit must make right
     instruction: str | None = None
+    category: Category | None = Field(None, exclude_if=is_empty)
+    # What is to change, each as x0, y0, x1, y1: in the pixels of the image file, or all in fractions of it.
+    regions: tuple[tuple[float, float, float, float], ...] = Field((), exclude_if=is_empty)
+    written_by: str | None = Field(None, exclude_if=is_empty)  # the model that wrote the question for a bare photo
     data_source: str
     ability: str = "visual_question_answering"
     extra_info: dict[str, Any] = Field(default_factory=dict)
@@ -74,6 +102,11 @@ class Item(Record):
     @property
     def without_hint(self) -> str:
         return self.bare_question or self.question
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether its row had no question."""
+        return bool(self.written_by or not self.question)
 
 
 class Recolouring(Record):
@@ -186,6 +219,15 @@ class Belief(Record):
 Scores = dict[str, dict[str, Belief]]  # by verifier, then by check
 
 
+class StudentAnswers(Record):
+    """What the model of `--hard-for` believes of a pair's two worlds."""
+
+    model: str
+    on_a: Belief
+    on_b: Belief
+    is_right: bool  # in both worlds
+
+
 class Attempt(BaseModel):
     number: int
     seed: int
@@ -217,6 +259,7 @@ class Case(BaseModel):
 
     id: str
     number: int  # counts the run's items from 1, in the order they were first read; its pair has this number
+    variant: int = Field(1, exclude_if=lambda variant: variant == 1)  # an item's further pairs have lines of their own
     origin: str  # file and row
     source: FastPath | None = None
     has_own_id: bool = False  # its id came with the row, and does more than count the rows
@@ -227,7 +270,13 @@ class Case(BaseModel):
     world_a: Blob | None = None
     is_native: bool = False  # world A is at its own size, not on the canvas
     ignores_profile: bool = False  # world A was stored before colour profiles were applied, and B must match it
+    aim: Aim | None = Field(None, exclude_if=is_empty)  # from a quota, or for a bare photo
+    # Of a bare photo: the questions that were written for it and given up, each with the reason.
+    dropped_questions: tuple[tuple[str, Stop], ...] = Field((), exclude_if=is_empty)
+    first_plan: Plan | None = Field(None, exclude_if=is_empty)  # while it is worked on: one that came with the question
+    regions: tuple[Box, ...] = Field((), exclude_if=is_empty)  # its row's, in the pixels of the photo as it is edited
     options: tuple[str, ...] = ()  # shuffled by the seed
+    taken: tuple[str, ...] = Field((), exclude_if=is_empty)  # world B's answers in the item's earlier variants
     scores: Scores = {}  # on world A
     attempts: list[Attempt] = []
     stop: Stop | None = None
@@ -242,7 +291,9 @@ class Case(BaseModel):
     filter_scores: dict[str, dict[str, JsonValue]] = Field({}, exclude_if=is_empty)  # from the user's own filters
     # What one of those filters has against a test pair, which stays until the split is drawn anew.
     objection: Stop | None = Field(None, exclude_if=is_empty)
+    student: StudentAnswers | None = Field(None, exclude_if=is_empty)
     seconds: float = 0  # what its stored results took when they were made
+    seconds_by_step: dict[str, float] = Field({}, exclude_if=is_empty)  # the same; empty up to version 0.5.0
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -144,6 +144,7 @@ class Settings(Section):
     missing_parts: tuple[str, ...] = Field((), exclude=True)  # those that the run was built with, and are not given
     checks: Checks = Checks()
     leakage: Leakage = Leakage()
+    licence: str = Field("other", pattern=r"^[a-z0-9][a-z0-9.+-]*$")  # of the release, as the hub spells it
     max_category_share: float = Field(1, gt=0, le=1)  # of the test split
     attempts: int = Field(3, ge=1, le=3)
     world_a_resolution: Literal["matched", "native"] = "matched"

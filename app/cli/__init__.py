@@ -1,22 +1,19 @@
 """The command line. Each command imports its job when it runs, so that --help is quick."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from crossworld.app.cli import releases
 from crossworld.app.cli.flags import (
     AsJson,
     Config,
     Limit,
-    MaxTokens,
-    Results,
     as_settings,
     errors_exit_2,
     finish,
-    model_flag,
     setting_flags,
 )
 from crossworld.app.cli.judge import app as judge_app
@@ -34,14 +31,10 @@ app = Program(
 
 app.add_typer(judge_app, name="judge")
 
-Release = Annotated[Path, Argument(help="A release, or a run's folder.")]
 
-
-class Form(StrEnum):
-    verl = "verl"
-    datasets = "datasets"
-    vlmevalkit = "vlmevalkit"
-    vl_rewardbench = "vl-rewardbench"
+@app.callback()
+def _before_any_command(version: releases.Version = False) -> None:
+    pass
 
 
 def _build(**flags: Any) -> None:
@@ -160,38 +153,9 @@ def inspect(
         (inspection.print_jsonl if jsonl else inspection.print_summary)(found)
 
 
-@app.command()
-def export(
-    release: Release,
-    form: Annotated[Form, Option("--format", help="The tool that is to read it.")],
-    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
-) -> None:
-    """Write a release in the form that another tool reads."""
-    from crossworld.release.exports import export
-
-    with errors_exit_2():
-        typer.echo("\n".join(map(str, export(release, form, out))))
-
-
-@app.command()
-def score(
-    release: Release,
-    predictions: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="A row per member, with model_answer.")
-    ] = None,
-    model: Annotated[list[str] | None, model_flag("To run on the test split.")] = None,
-    out: Results = Path("outputs/score"),
-    max_tokens: MaxTokens = 512,
-    as_json: AsJson = False,
-) -> None:
-    """Score a model on a test split: accuracy on each world, CWPA and CWFR. Give two to compare them."""
-    from crossworld.app.cli.display import print_score
-    from crossworld.app.evaluation.scoring import score
-
-    with errors_exit_2():
-        result = score(release, predictions or (), model or (), out, max_tokens)
-    run_now = [one for one in (result, result.versus) if one][len(predictions or ()) :]
-    finish(result, as_json, print_score, any(one.failed for one in run_now))
+app.command()(releases.export)
+app.command()(releases.score)
+app.command()(releases.validate)
 
 
 @app.command()
@@ -204,18 +168,6 @@ def review(
 
     with errors_exit_2():
         review(run, port)
-
-
-@app.command()
-def validate(release: Release) -> None:
-    """Check a release against every rule of the format. Exits 1 if it breaks one."""
-    from crossworld.release.validate import validate
-
-    with errors_exit_2():
-        problems = validate(release)
-    verdict = f"invalid: {len(problems)} problems" if problems else "valid"
-    typer.echo("\n".join([*problems, f"{release} is {verdict}."]))
-    raise typer.Exit(1 if problems else 0)
 
 
 @app.command()

@@ -1,19 +1,16 @@
 """What the commands print when they end."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from rich.table import Column, Table
 
-from crossworld.app.evaluation.scoring.cwpa import Figures, Score
 from crossworld.system.progress import PlainConsole
 
 if TYPE_CHECKING:
     from crossworld.app.doctor import Check, Diagnosis
     from crossworld.run.funnel import Funnel
-
-_FIGURES = {"accuracy_a": "accuracy A", "accuracy_b": "accuracy B", "cwpa": "CWPA", "cwfr": "CWFR"}
 
 
 def print_lines(*lines: str) -> None:
@@ -54,33 +51,3 @@ def print_diagnosis(diagnosis: "Diagnosis") -> None:
         rows.append([check.name, check.model, "FAIL" if check.wrong else "pass", *figures])
     print_table(["check", "model", "result", "seconds", "RAM GB", "GPU GB"], rows)
     print_lines(f"Pictures: {diagnosis.pictures}")
-
-
-def print_score(score: Score) -> None:
-    notes = ["In percent, with 95% intervals over pairs."]
-    for one in filter(None, (score, score.versus)):
-        rows = {"all": one, "all, as read": one.as_read, **one.categories, "with no image": one.no_image}
-        shown = [_row(label, figures) for label, figures in rows.items() if figures]
-        print_table([one.name, "pairs", *_FIGURES.values()], shown)
-        notes += [f"{one.name}: {caveat}" for caveat in _caveats(one)] + one.notes
-    if gap := score.difference:
-        p_values = ["p (McNemar)", "", *(gap.p_values[name] for name in _FIGURES)]
-        print_table(["paired", "pairs", *_FIGURES.values()], [_row("first less second", gap), p_values])
-    print_lines(*notes)
-
-
-def _caveats(score: Score) -> Iterator[str]:
-    if score.read_differently:
-        yield (
-            f"a person would read {score.read_differently:,} replies otherwise than the official rule does, "
-            'which gives the row "as read". All other figures are official.'
-        )
-    if score.no_letter or score.failed:
-        yield f"{score.no_letter:,} replies with no letter and {score.failed:,} errors count as wrong."
-    if score.left_out:
-        yield f"{len(score.left_out):,} pairs lack a reply and are left out, such as {score.left_out[0]}."
-
-
-def _row(label: str, figures: Figures) -> list[object]:
-    cells = ("{:.2f} ({:.0f} to {:.0f})".format(getattr(figures, name), *figures.intervals[name]) for name in _FIGURES)
-    return [label, f"{figures.pairs:,}", *cells]

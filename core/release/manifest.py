@@ -10,8 +10,9 @@ from crossworld.errors import InputError, explain
 from crossworld.models.model import Model
 from crossworld.models.roles import Models
 from crossworld.parts.own import PartRecord
-from crossworld.rates import Rate
 from crossworld.reasons import is_empty
+from crossworld.release.making import Making
+from crossworld.run.reviews import ReviewRecord
 from crossworld.settings import Settings
 from crossworld.system import files
 
@@ -94,11 +95,6 @@ class Recipe(BaseModel):
         self.earlier_settings = [one for one in (*earlier.earlier_settings, earlier.settings) if one != self.settings]
 
 
-class ReviewRecord(BaseModel):
-    rejected: int  # pairs that a review took out
-    precision: Rate  # in a random sample, before they were taken out
-
-
 class Manifest(Recipe):
     format_version: int = FORMAT_VERSION
     pairs: dict[str, int]  # by split
@@ -106,6 +102,7 @@ class Manifest(Recipe):
     data_sources: dict[str, int]
     judged: int | None = None  # pairs whose realism a judge looked at; version 0.2.0 does not say
     review: ReviewRecord | None = None
+    making: Making | None = Field(None, exclude_if=is_empty)
     files: dict[str, str] = {}  # SHA-256 by path
 
     @classmethod

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from crossworld.records import Case, Scores
+from crossworld.records import LETTERS, Case, Scores
+from crossworld.release.making import Making
 from crossworld.system.files import without_folders
 from crossworld.text.answers import query
 
@@ -35,7 +36,7 @@ def carried_fields(cases: Iterable[Case]) -> dict[str, bool]:
     return {name: len(found) == count and len(set(found)) == 1 for name, found in sorted(shapes.items())}
 
 
-def train_row(case: Case, carried: dict[str, bool]) -> Json:
+def train_row(case: Case, carried: dict[str, bool], making: Making | None) -> Json:
     item, (world_a, world_b), (letter_a, letter_b) = case.task, image_names(case), case.letters
     theirs = {
         name: item.extra_info[name] if even else _as_text(item.extra_info.get(name)) for name, even in carried.items()
@@ -54,11 +55,11 @@ def train_row(case: Case, carried: dict[str, bool]) -> Json:
         "images": [{"image": world_a}],
         "teacher_images": [{"image": world_b}],
         "reward_model": {"style": "rule", "ground_truth": letter_a},
-        "extra_info": theirs | ours,
+        "extra_info": theirs | ours | _question_by(case, making),
     }
 
 
-def test_rows(case: Case) -> list[Json]:
+def test_rows(case: Case, making: Making | None) -> list[Json]:
     return [
         {
             "question_id": f"p{case.number}_{member}",
@@ -71,16 +72,17 @@ def test_rows(case: Case) -> list[Json]:
             "world_a_resolution": "native" if case.is_native else "matched",
             "source_idx": case.number,
             "source_id": without_folders(case.id),
+            **_question_by(case, making),
         }
         for member, image, letter in zip("AB", image_names(case), case.letters, strict=True)
     ]
 
 
-def qc_row(case: Case, is_seeded: bool) -> Json:
+def qc_row(case: Case, is_seeded: bool, making: Making | None) -> Json:
     """World B's answer for CWAD, and the pair's trace."""
     attempt = case.attempt
     assert attempt.change
-    return {
+    row = {
         "idx": case.number,
         "chosen_option": case.letters[1],
         "split": case.split,
@@ -92,7 +94,28 @@ def qc_row(case: Case, is_seeded: bool) -> Json:
         "seed": attempt.seed if is_seeded and not case.supplied else NO_SEED,
         "region": attempt.change.region,
         "scores": [*_scores("A", case.scores), *_scores("B", attempt.scores)],
+        **_question_by(case, making),
     }
+    if making and making.variants:
+        row["variant"] = case.variant
+    if making and making.hard_for:
+        row["hard_for"] = _student(case)
+    return row
+
+
+def _question_by(case: Case, making: Making | None) -> Json:
+    """Arrow needs the same keys in every row, so if any question is model-written, each row says who wrote its own."""
+    if not (making and making.written):
+        return {}
+    return {"question_by": f"model: {case.task.written_by}" if case.task.written_by else "source"}
+
+
+def _student(case: Case) -> Json:
+    """The letters that the model of `--hard-for` gives. They are empty where it has not seen the pair."""
+    if not (student := case.student):
+        return {"model": "", "answer_a": "", "answer_b": ""}
+    letters = dict(zip(case.shipped_options, LETTERS, strict=False))
+    return {"model": student.model, "answer_a": letters[student.on_a.choice], "answer_b": letters[student.on_b.choice]}
 
 
 def _scores(world: str, scores: Scores) -> Iterable[Json]:

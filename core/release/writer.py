@@ -12,7 +12,9 @@ import jinja2
 
 from crossworld.records import Case
 from crossworld.release import rows
-from crossworld.release.manifest import NAME, NOT_KNOWN, Manifest, Recipe, ReviewRecord
+from crossworld.release.making import Making
+from crossworld.release.manifest import NAME, NOT_KNOWN, Manifest, Recipe
+from crossworld.run.reviews import ReviewRecord
 from crossworld.run.store import Blob, Store
 from crossworld.system import files
 from crossworld.system.parallel import threaded_in_bulk
@@ -34,8 +36,9 @@ def write_release(
     store: Store,
     earlier: Path,
 ) -> None:
-    """Write a release's tables, images, card and manifest. `pairs` is read twice, so as not to hold it whole."""
+    """Write a release's tables, images, card and manifest. `pairs` is read thrice, so as not to hold it whole."""
     carried = rows.carried_fields(case for case in pairs() if case.split == "train")
+    making = Making.of(pairs())
     splits, categories, sources = Counter(train=0, test=0), Counter[str](), Counter[str]()
     worlds: dict[str, Blob | None] = {}
     judged = 0
@@ -46,9 +49,9 @@ def write_release(
         for case in pairs():
             assert case.split
             worlds.update(zip(rows.image_names(case), (case.world_a, case.attempt.world_b), strict=True))
-            own_rows = rows.test_rows(case) if case.split == "test" else [rows.train_row(case, carried)]
+            own_rows = rows.test_rows(case, making) if case.split == "test" else [rows.train_row(case, carried, making)]
             tables[case.split].writelines(map(_line, own_rows))
-            tables["qc"].write(_line(rows.qc_row(case, recipe.is_seeded)))
+            tables["qc"].write(_line(rows.qc_row(case, recipe.is_seeded, making)))
             splits[case.split] += 1
             categories[case.plan.category] += 1
             sources[case.task.data_source] += 1
@@ -58,6 +61,7 @@ def write_release(
         pairs=splits,
         judged=judged,
         review=review,
+        making=making,
         categories=dict(sorted(categories.items())),
         data_sources=dict(sorted(sources.items())),
     )

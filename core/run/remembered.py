@@ -10,7 +10,7 @@ Table = dict[str, Any]
 STATE = "run.json"
 ROLES = "planner", "editor", "verifiers", "judge"
 SHAPING = "seed", "profile", "checks", "attempts", "world_a_resolution", "windows"  # in the manifest's order
-REMEMBERED = *SHAPING, *ROLES, "max_category_share", "test_pairs"
+REMEMBERED = *SHAPING, *ROLES, "max_category_share", "test_pairs", "licence"
 
 
 def recall(run: Path, given: Table) -> Table:

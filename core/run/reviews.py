@@ -24,6 +24,11 @@ class Review(BaseModel):
     sampled: bool = False
 
 
+class ReviewRecord(BaseModel):
+    rejected: int  # pairs that a review took out
+    precision: Rate  # in a random sample, before they were taken out
+
+
 class Reviews:
     """The verdicts in a run's reviews.jsonl. The file only grows, and the last line about a pair counts."""
 
@@ -60,6 +65,13 @@ class Reviews:
             file.flush()
             os.fsync(file.fileno())
         self._take(review)
+
+    def record(self, pairs: Iterable[str]) -> ReviewRecord:
+        """What a release says of its review. `pairs` are those that it would hold had none been reviewed out."""
+        pairs = list(pairs)
+        return ReviewRecord(
+            rejected=sum(self.verdict(pair) == "reject" for pair in pairs), precision=self.precision(pairs)
+        )
 
     def precision(self, pairs: Iterable[str]) -> Rate:
         """Give the share accepted in the random sample: the pairs in the order of their keys, which are hashes.

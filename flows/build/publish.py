@@ -9,7 +9,7 @@ from crossworld.errors import CrossworldError
 from crossworld.filters.leakage.audit import Audit
 from crossworld.flows.build.selection import Selection
 from crossworld.records import Case
-from crossworld.release.manifest import NAME, Recipe, ReviewRecord
+from crossworld.release.manifest import NAME, Recipe
 from crossworld.release.validate import validate
 from crossworld.release.writer import write_release
 from crossworld.run.departures import departures, describe
@@ -55,10 +55,7 @@ def publish(draft: Draft, selection: Selection, history: History, reports: Repor
 
     draft.recipe.test_in_protected = len(selection.test_in_protected)
     draft.recipe.test_against_filters = len(selection.against_filters)
-    review = None
-    if selection.reviews:
-        review = ReviewRecord(rejected=selection.reviewed_out, precision=selection.precision())
-    write_release(release, pairs, draft.recipe, review, store, run.release)
+    write_release(release, pairs, draft.recipe, selection.review_record(), store, run.release)
     # The manifest holds every file's checksum, so an unchanged release need not be decoded again.
     if problems := store.one("validations", list[str], files.checksum(release / NAME), lambda: validate(release)):
         raise CrossworldError("The new release is invalid and was not put in place:\n" + "\n".join(problems[:10]))

@@ -12,13 +12,12 @@ from crossworld.filters.leakage.questions import options_key, question_ties
 from crossworld.filters.leakage.shortcuts import bare_pair, find_shortcuts
 from crossworld.gen.options import balanced_orders
 from crossworld.pairs import Pair
-from crossworld.rates import Rate
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
 from crossworld.release.rows import image_names
 from crossworld.release.split import Member, Split
 from crossworld.run.folder import Run
-from crossworld.run.reviews import Reviews
+from crossworld.run.reviews import ReviewRecord, Reviews
 from crossworld.run.store import Store
 
 # With no detail, so that a pair's line in the ledger is the same however the overlap was found.
@@ -93,14 +92,11 @@ class Selection:
             case.returns_to_train = case.stop is _REVIEWED_OUT and not (case.test_order or key in self._tied_to_test)
         return case
 
-    @property
-    def reviewed_out(self) -> int:
-        return sum(stop is _REVIEWED_OUT for stop in self._stops.values())
-
-    def precision(self) -> Rate:
-        """The precision of the release as it would be had no pair been reviewed out."""
+    def review_record(self) -> ReviewRecord | None:
+        if not self.reviews:
+            return None
         pairs = (pair for key, pair in self._review_keys.items() if self._stops.get(key) in (None, _REVIEWED_OUT))
-        return self.reviews.precision(pairs)
+        return self.reviews.record(pairs)
 
     def final_audit(self) -> Audit:
         """The audit of what ships. Raises an error if it has found a leak."""
