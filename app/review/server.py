@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from crossworld.app.reports.pages import pages
 from crossworld.app.review.index import PairIndex, View
+from crossworld.app.review.pages import pages
 from crossworld.errors import CrossworldError, explain
 from crossworld.run.folder import Run
 from crossworld.run.reviews import Review
