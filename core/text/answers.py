@@ -35,8 +35,10 @@ def letter_in(reply: str, letters: str = LETTERS) -> str | None:
     A letter stands alone if no ASCII letter touches it.
     """
     reply = reply.rpartition("</think>")[2]
-    if tagged := re.findall(r"<answer>(.*?)</answer>", reply, re.DOTALL):
-        reply = tagged[-1]
+    _, opening, rest = reply.rpartition("<answer>")
+    tagged, closing, _ = rest.partition("</answer>")
+    if opening and closing:
+        reply = tagged
     found = re.search(rf"(?<![A-Za-z])[{letters}](?![A-Za-z])", reply.rpartition("Answer:")[2])
     return found[0] if found else None
 

@@ -116,6 +116,8 @@ def test_scores_on_a_worked_case(run, tmp_path):
         ("Because C", "C"),
         ("A</think>B<answer>C</answer><answer>Answer: D</answer>", "D"),
         ("red", None),
+        ("<answer>A<answer>B</answer>", "B"),
+        ("B <answer>A</answer><answer>", "B"),
     ],
 )
 def test_the_letter_in_a_reply(reply, letter):

@@ -32,6 +32,8 @@ class Predictions:
                 raise InputError(
                     f"{place}: neither its `question_id` nor its `pair_id` and `member` are in the release"
                 )
+            if isinstance(row["model_answer"], list | dict):
+                raise InputError(f"{place}: its `model_answer` must be the text of one reply")
             reply = "" if row["model_answer"] is None else str(row["model_answer"])
             if found.replies.setdefault(key, reply) != reply:
                 raise InputError(f"{place}: a second, different reply for member {key[1]} of pair {key[0]}")
