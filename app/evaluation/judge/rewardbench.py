@@ -77,7 +77,7 @@ def vl_rewardbench(
     if bool(model) == bool(outputs):
         raise InputError("Give either --model or --outputs.")
     if outputs:
-        return _score(read_table(data, _Case), read_table(outputs, _Saved), limit)
+        return _score(read_table(data, _Case), read_table(outputs, _Saved), outputs, limit)
     judge = resolve("--model", model_settings(model or ""))
     store = Store.in_results(out)
     cases = {case.key: case for case in read_table(data, _Case, store, limit)}.values()
@@ -91,10 +91,13 @@ def vl_rewardbench(
     ]
     path = out / f"vl-rewardbench-{judge.file_name}.jsonl"
     files.write_rows(path, (row.model_dump(include={"id", "query", "response", "first", "reply"}) for row in saved))
-    score = _score([case for case in cases if case.key not in failed], saved, None)
+    failure = f"The model failed on {len(failed):,} rows, as in: {next(iter(failed.values())).detail}" if failed else ""
+    if not saved:
+        raise InputError(failure)
+    score = _score([case for case in cases if case.key not in failed], saved, path, None)
     score.errors = len(failed)
     if failed:
-        score.notes.append(f"The model failed on {len(failed):,} rows, as in: {next(iter(failed.values())).detail}")
+        score.notes.append(failure)
     score.notes.append(f"The verdicts are in {path}")
     return score
 
@@ -106,7 +109,8 @@ def _prompt(case: _Case, draw: int, max_tokens: int) -> Prompt:
     return Prompt((case.picture,), text, max_tokens, side=images.MAX_NATIVE, temperature=_TEMPERATURE, seed=draw)
 
 
-def _score(cases: list[_Case], saved: list[_Saved], limit: int | None) -> RewardBenchScore:
+def _score(cases: list[_Case], saved: list[_Saved], path: Path, limit: int | None) -> RewardBenchScore:
+    """Score the verdicts that are saved in `path`, on the first `limit` cases."""
     by_key = {case.key: case for case in cases}
     votes = defaultdict(list)
     for row in saved:
@@ -114,6 +118,11 @@ def _score(cases: list[_Case], saved: list[_Saved], limit: int | None) -> Reward
             raise InputError(f"{row.place}: no row of the benchmark has its id, query and responses")
         votes[row.key].append(_agrees_with_people(row, case))
     wanted = {case.key: case for case in cases[:limit]}
+    if all(vote is None for key in wanted for vote in votes.get(key, ())):
+        raise InputError(
+            f"{path}: no verdict can be read for any of the {len(wanted):,} rows to score. "
+            "If the judge's replies are cut short, let it write more tokens."
+        )
     score = score_votes([(case.id, votes.get(key, [None])) for key, case in wanted.items()])
     if missing := len(wanted.keys() - votes.keys()):
         score.notes.append(f"{missing:,} rows have no saved verdict, and count as unreadable.")

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import AliasChoices, Field
 
 from crossworld.app.evaluation.judge.tables import Listed, TableRow, Text, read_table
-from crossworld.app.evaluation.scoring.wildvision import WildVisionScore, score_judgments, verdict_in
+from crossworld.app.evaluation.scoring.wildvision import VERDICTS, WildVisionScore, score_verdicts, verdict_in
 from crossworld.config import model_settings
 from crossworld.errors import InputError
 from crossworld.imaging import images
@@ -69,12 +69,20 @@ class _Judged(_Row):
     games: list[dict[str, Any]] | None = None
 
     @property
-    def replies(self) -> list[str]:
+    def verdict(self) -> int | None:
         if self.games:
-            return [str(self.games[0].get("judgment"))]
+            return self._verdict_of(self.games[0])
         if self.judgments is None:
             raise InputError(f"{self.place}: it needs `judgments`, or the official script's `games`")
-        return self.judgments
+        return verdict_in(self.judgments)
+
+    def _verdict_of(self, game: dict[str, Any]) -> int | None:
+        if "score" in game:  # the leaderboard reads it alone, even where it is null
+            return VERDICTS.get(str(game["score"]))
+        for spelling in ("judgement", "judgment"):
+            if spelling in game:
+                return verdict_in([str(game[spelling])])
+        raise InputError(f"{self.place}: its first game has no `score` and no `judgement`")
 
 
 AnyRow = TypeVar("AnyRow", bound=_Row)
@@ -100,6 +108,7 @@ def wildvision(
     if not (questions := {key: one for key, one in asked.items() if one.reference}):
         raise InputError(f"{data}: no row has a reference answer in `claude3_sonnet` or `reference_response`")
     notes = []
+    failed: dict[str, Stop] = {}
     if store and judge:
         judge_model = resolve("--judge", model_settings(judge))
         if answers:
@@ -111,19 +120,26 @@ def wildvision(
         path = out / f"wildvision-{name}-by-{judge_model.file_name}.jsonl"
         rows = [{"question_id": key, "output": said[key], "judgments": one} for key, one in _judged(results).items()]
         files.write_rows(path, rows)
+        verdicts = {key: verdict_in(replies) for key, replies in _judged(results).items()}
+        if failed := {key: stop for key, stop in results.items() if isinstance(stop, Stop)}:
+            notes.append(f"A model failed on {len(failed):,} rows, as in: {next(iter(failed.values())).detail}")
         notes.append(f"The answers and verdicts are in {path}")
     else:
         assert outputs
-        saved = _by_id(read_table(outputs, _Judged), everything)
-        results = {key: saved[key].replies for key in questions if key in saved}
-    failed = {key: stop for key, stop in results.items() if isinstance(stop, Stop)}
-    if failed:
-        notes.insert(0, f"A model failed on {len(failed):,} rows, as in: {next(iter(failed.values())).detail}")
-    if len(failed) == len(results):
+        path, saved = outputs, _by_id(read_table(outputs, _Judged), everything)
+        verdicts = {key: saved[key].verdict for key in questions if key in saved}
+        if swapped := sum(len(saved[key].games or ()) > 1 for key in verdicts):
+            notes.append(f"{swapped:,} rows have a second game. Only the first counts, as with --first-game-only.")
+    if not verdicts:
         raise InputError(notes[0] if failed else f"{answers or outputs} has nothing for any row with a reference.")
-    score = score_judgments(_judged(results))
+    if all(verdict is None for verdict in verdicts.values()):
+        raise InputError(
+            f"{path}: no verdict, such as [[B>A]], can be read in any of its {len(verdicts):,} rows. "
+            "If the judge's replies are cut short, let it write more tokens."
+        )
+    score = score_verdicts(verdicts)
     score.no_reference = [key for key in asked if key not in questions]
-    score.no_answer = [key for key in questions if key not in results]
+    score.no_answer = [key for key in questions if key not in verdicts and key not in failed]
     score.errors = list(failed)
     score.notes = notes
     return score

@@ -1,7 +1,7 @@
 """WildVision-Bench's arithmetic: a model's answers (B) against a reference (A), as a judge sees them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from pydantic import BaseModel
@@ -35,9 +35,8 @@ def verdict_in(replies: Sequence[str]) -> int | None:
     return None
 
 
-def score_judgments(judgments: dict[str, Sequence[str]]) -> WildVisionScore:
-    """Score the judge's replies, which are given by row."""
-    verdicts = {row_id: verdict_in(replies) for row_id, replies in judgments.items()}
+def score_verdicts(verdicts: Mapping[str, int | None]) -> WildVisionScore:
+    """Score the points of each row's verdict. A row with none is a tie."""
     points = [verdict or 0 for verdict in verdicts.values()]
     return WildVisionScore(
         rows=len(points),

@@ -12,7 +12,7 @@ from support import scenes
 from support.scenes import read_rows, write_rows
 
 from crossworld.app.evaluation.scoring.rewardbench import preferred, score_votes
-from crossworld.app.evaluation.scoring.wildvision import VERDICTS, score_judgments, verdict_in
+from crossworld.app.evaluation.scoring.wildvision import VERDICTS, score_verdicts, verdict_in
 from crossworld.imaging import images
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -88,7 +88,7 @@ def test_wildvision_on_a_worked_case():
         ["[[A>>B]]"],
         ["?", "?", "[[B>A]]"],
     ]
-    score = score_judgments(dict(zip("abcde", replies, strict=True)))
+    score = score_verdicts(dict(zip("abcde", map(verdict_in, replies), strict=True)))
     assert (score.reward, score.win_rate.percent, score.no_verdict) == (20, 60, ["e"])
     assert list(score.verdicts.values()) == [1, 2, 1, 0, 1]
 
@@ -128,6 +128,9 @@ def test_rewardbench_reads_the_official_outputs_and_names_bad_rows(command, pref
     score = json.loads(command(*run, "--json").stdout)
     assert (score["official"]["pooled"]["percent"], score["strict"]["pooled"]["percent"]) == (50, 25)
     assert score["official"]["macro"] is None
+    write_rows(tmp_path / "theirs.jsonl", rows[2:])
+    unreadable = command(*run)
+    assert unreadable.exit_code == 2 and "theirs.jsonl: no verdict can be read" in unreadable.stderr
     parquet(data, [preferences[0] | {"human_ranking": [1, 1]}])
     assert "bench.parquet, row 1: human_ranking" in command(*run).stderr
 
@@ -152,8 +155,39 @@ def test_wildvision_answers_judges_twice_at_most_and_counts_the_gaps(command, se
     answers = write_rows(tmp_path / "answers.jsonl", read_rows(saved)[:2])
     assert json.loads(command(*judged, "--answers", answers).stdout)["no_answer"] == ["q2"]
     assert len(server.requests) == 8
-    official = write_rows(tmp_path / "theirs.jsonl", [{"question_id": "q0", "games": [{"judgment": "[[A>B]]"}]}])
-    assert "Reward: -50.0" in command(*common[:-1], "--outputs", official).stdout
+
+
+@pytest.mark.parametrize(
+    ("games", "status", "message"),
+    [
+        ([{"judgement": "So: [[B>A]]", "score": "B>A"}], 0, "Reward: 50.0"),
+        ([{"judgement": "[[A>B]] or [[B>>A]]", "score": "B>>A"}], 0, "Reward: 100.0"),
+        ([{"judgement": "[[A=B]]"}], 0, "Reward: 0.0"),
+        ([{"judgment": "[[A>B]]"}], 0, "Reward: -50.0"),
+        ([{"score": "A>>B"}, {"score": "B>A"}], 0, "1 rows have a second game"),
+        ([{"judgement": "[[B>A]]", "score": None}], 2, "theirs.jsonl: no verdict"),
+        ([{"verdict": "B>A"}], 2, "theirs.jsonl, line 1: its first game has no `score`"),
+    ],
+)
+def test_wildvision_reads_the_official_outputs(command, questions, tmp_path, games, status, message):
+    official = write_rows(tmp_path / "theirs.jsonl", [{"question_id": "q0", "games": games}])
+    result = command("judge", "wildvision", questions, "--outputs", official)
+    assert result.exit_code == status and message in result.output
+
+
+def test_wildvision_gives_a_line_of_the_leaderboard():
+    """The counts and figures that it lists for gpt-4o."""
+    points = [2] * 255 + [1] * 148 + [0] * 14 + [-1] * 72 + [-2] * 11
+    score = score_verdicts({f"q{number}": point for number, point in enumerate(points)})
+    assert (score.reward, score.win_rate.percent) == (56.4, 80.6)
+
+
+def test_a_judge_that_never_gives_a_verdict_gets_no_score(command, server, preferences, questions, tmp_path):
+    server.behave = lambda request: "Hard to say."
+    model, data = f"{server.url}#alpha", parquet(tmp_path / "bench.parquet", preferences)
+    for benchmark in (["vl-rewardbench", data, "-k", 1], ["wildvision", questions, "--judge", model]):
+        result = command("judge", *benchmark, "--model", model, "--limit", 1, "--out", tmp_path / "out")
+        assert result.exit_code == 2 and ".jsonl: no verdict" in result.stderr
 
 
 def test_results_do_not_go_among_other_peoples_files(command, server, questions, tmp_path):
@@ -164,10 +198,11 @@ def test_results_do_not_go_among_other_peoples_files(command, server, questions,
 @pytest.mark.models
 def test_both_benchmarks_run_on_real_smolvlm(command, preferences, questions, tmp_path):
     flags = ["--model", SMOLVLM, "--limit", 2, "--max-tokens", 12, "--out", tmp_path / "out", "--json"]
-    score = json.loads(
-        command("judge", "vl-rewardbench", parquet(tmp_path / "b.parquet", preferences), "-k", 1, *flags).stdout
-    )
-    assert score["official"]["pooled"]["total"] + score["unreadable"] == score["rows"] == 2
-    assert json.loads(command("judge", "wildvision", questions, "--judge", SMOLVLM, *flags).stdout)["rows"] == 2
-    [saved] = (tmp_path / "out").glob("wildvision*")
-    assert all(row["output"] and row["judgments"] for row in read_rows(saved))
+    data = parquet(tmp_path / "b.parquet", preferences)
+    for benchmark in (["vl-rewardbench", data, "-k", 1], ["wildvision", questions, "--judge", SMOLVLM]):
+        result = command("judge", *benchmark, *flags)
+        # So small a judge may name no verdict in so few tokens. Its replies are saved all the same.
+        assert "no verdict" in result.stderr or json.loads(result.stdout)["rows"] == 2
+    preferred_rows, judged_rows = map(read_rows, sorted((tmp_path / "out").glob("*.jsonl")))
+    assert [bool(row["reply"]) for row in preferred_rows] == [True, True]
+    assert [bool(row["output"] and row["judgments"]) for row in judged_rows] == [True, True]
