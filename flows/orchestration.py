@@ -1,6 +1,5 @@
 """The jobs as Prefect flows. Their parameters are the commands' flags."""
 
-import re
 from inspect import Parameter
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from prefect.artifacts import create_markdown_artifact
 
 # Deployments name this module, so it is an entry point, as the commands are. Nothing else in flows imports app.
 from crossworld.app import api, reports
+from crossworld.app.reports.markdown import funnel_as_markdown, plain
 from crossworld.config import load_settings
 from crossworld.filters.leakage.audit import Audit
 from crossworld.flows.demo import DEMO_OUT, demo_flags
@@ -70,7 +70,7 @@ def audit_leakage(
 ) -> Audit:
     """Look for shared photos and questions, and for shortcuts. The flow run fails if the audit does."""
     audit = api.audit(set, out, against or (), config, images=images, columns=columns)
-    lines = [f"{_plain(line)}\n" for line in (*audit.lines, f"The report is {Path(out).resolve() / 'leakage.html'}")]
+    lines = [f"{plain(line)}\n" for line in (*audit.lines, f"The report is {Path(out).resolve() / 'leakage.html'}")]
     create_markdown_artifact("\n".join(lines), key="audit-leakage-summary", description=audit.verdict)
     if not audit.passed:
         raise FindingsError(audit.verdict, audit)
@@ -86,20 +86,5 @@ class FindingsError(Exception):
 
 
 def _with_artifact(funnel: Funnel, name: str) -> Funnel:
-    table = [f"| {_cell(outcome)} | {count:,} | {_plain(meaning)} |" for outcome, count, meaning in funnel.rows]
-    lines = ["| outcome | items | meaning |", "| --- | ---: | --- |", *table, ""]
-    lines += [
-        f"{_plain(remark)}\n"
-        for remark in (*funnel.inputs, *funnel.notes, *funnel.remarks, f"The run is in {funnel.out}")
-    ]
-    create_markdown_artifact("\n".join(lines), key=f"{name}-summary", description=f"{funnel.kept:,} pairs")
+    create_markdown_artifact(funnel_as_markdown(funnel), key=f"{name}-summary", description=f"{funnel.kept:,} pairs")
     return funnel
-
-
-def _cell(outcome: str) -> str:
-    """A reason from a user's part may be any text."""
-    return outcome if re.fullmatch("[a-z][a-z_]*", outcome) else _plain(outcome)
-
-
-def _plain(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|!#&])", r"\\\1", " ".join(text.split()))

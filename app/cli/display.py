@@ -30,6 +30,8 @@ def print_funnel(funnel: "Funnel") -> None:
     for name, count, meaning in funnel.rows:
         table.add_row(name, f"{count:,}", meaning, style="bold" if name == "kept" else None)
     PlainConsole().print("", table, "", sep="")
+    for paragraph in funnel.findings:
+        print_lines(paragraph, "")
     places = f"Release: {funnel.out / 'release'}", f"Report:  {funnel.out / 'reports/index.html'}"
     print_lines(*funnel.notes, *funnel.remarks, *places)
 

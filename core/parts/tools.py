@@ -23,6 +23,9 @@ Request = TypeVar("Request")
 Result = TypeVar("Result")
 AnyPair = TypeVar("AnyPair", bound=Pair)
 
+# The step that a progress bar's label is counted under, where that is not the label itself.
+_STEPS = {"world A": "verify A", "world B": "verify B", "detect": "plan", "crop": "closer look"}
+
 
 class Tools:
     """`ask` and `remember` are for users' parts. The built-in ones call the rest, which charge each case its time."""
@@ -79,11 +82,12 @@ class Tools:
     ) -> list[Result | Stop]:
         """`Store.remember`, for each case's request."""
         requests = [request for _, request in work]
-        return _charged(work, self.store.remember(kind, shape, requests, key, compute, **options))
+        entries = self.store.remember(kind, shape, requests, key, compute, **options)
+        return _charged(work, entries, options.get("label") or kind)
 
     def call(self, model: Model, work: Sequence[tuple[Case, Quiz | Prompt]], label: str) -> list[Any]:
         """`asking.ask`, for each case's request."""
-        return _charged(work, asking.ask(model, [request for _, request in work], self.store, label))
+        return _charged(work, asking.ask(model, [request for _, request in work], self.store, label), label)
 
 
 def as_json(value: object) -> Any:
@@ -97,7 +101,12 @@ def as_json(value: object) -> Any:
     return to_jsonable_python(value, fallback=as_plain, inf_nan_mode="null")
 
 
-def _charged(work: Sequence[tuple[Case, object]], entries: Sequence[Entry[Result]]) -> list[Result | Stop]:
+def _charged(work: Sequence[tuple[Case, object]], entries: Sequence[Entry[Result]], label: str) -> list[Result | Stop]:
+    """Add each result's time to its case, under the step that the label names before its model."""
+    name = label.partition(":")[0]
+    step = _STEPS.get(name, name)
     for (case, _), entry in zip(work, entries, strict=True):
         case.seconds = round(case.seconds + entry.seconds, 3)
+        if entry.seconds:
+            case.seconds_by_step[step] = round(case.seconds_by_step.get(step, 0) + entry.seconds, 3)
     return [entry.result for entry in entries]

@@ -4,26 +4,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from crossworld.reasons import ERRORS, Reason
 from crossworld.records import Case
+from crossworld.run.advice import Advice
+from crossworld.run.breakdown import QUOTA_FULL, Breakdown
 from crossworld.run.departures import Departure
+from crossworld.run.pilot import Forecast as Forecast
+from crossworld.run.pilot import duration, time_table, yield_tables
 
 _SHOWN_ERRORS = 5
-
-
-class Forecast(BaseModel):
-    items: int
-    pairs: int
-    low: int  # a 95% interval
-    high: int
-    hours: float
+_SHOWN_LOSSES = 6
 
 
 class Funnel(BaseModel):
     out: Path
     items: int = 0
+    variants: int = 0  # further pairs that were tried for those items
     train: int = 0
     test: int = 0
     lost: dict[Reason | str, int] = {}
@@ -33,6 +31,8 @@ class Funnel(BaseModel):
     by_attempt: dict[int, int] = {}
     seconds: float = 0
     forecast: Forecast | None = None
+    breakdown: Breakdown = Field(default_factory=Breakdown)
+    advice: list[Advice] = []
     notes: list[str] = []  # about this command, so they stay out of the report, which a rerun must not change
     departures: list[Departure] = []  # likewise
     inputs: list[str] = []  # likewise: the sources and protected sets
@@ -41,7 +41,7 @@ class Funnel(BaseModel):
 
     def __str__(self) -> str:
         rows = [f"{name:<26}{count:>9,}  {meaning}" for name, count, meaning in self.rows]
-        return "\n".join([*rows, *self.notes, *self.remarks])
+        return "\n\n".join(filter(None, ["\n".join(rows), *self.findings, "\n".join([*self.notes, *self.remarks])]))
 
     @classmethod
     def of(cls, cases: Iterable[Case], out: Path) -> "Funnel":
@@ -49,7 +49,9 @@ class Funnel(BaseModel):
         details: dict[Reason | str, Counter[str]] = defaultdict(Counter)
         attempts: Counter[int] = Counter()
         for case in cases:
-            funnel.items += 1
+            funnel.items += case.variant == 1
+            funnel.variants += case.variant > 1
+            funnel.breakdown.add(case)
             funnel.seconds += case.seconds
             if case.stop:
                 details[case.stop.reason][case.stop.detail] += 1
@@ -61,6 +63,7 @@ class Funnel(BaseModel):
                 attempts[case.attempt.number] += 1
                 funnel.train += case.split == "train"
                 funnel.test += case.split == "test"
+        funnel.breakdown.finish()
         funnel.by_attempt = dict(sorted(attempts.items()))
         built_in = [reason for reason in Reason if reason in details]
         for reason in [*built_in, *sorted(details.keys() - built_in)]:
@@ -89,18 +92,45 @@ class Funnel(BaseModel):
         kept = f"{self.train:,} train, {self.test:,} test"
         if attempts:
             kept += f"; {attempts}"
-        return [("read", self.items, "source items"), *lost, ("kept", self.kept, kept)]
+        read = [("read", self.items, "source items")]
+        if self.variants:
+            read.append(("variants", self.variants, "further pairs tried for those items"))
+        return [*read, *lost, ("kept", self.kept, kept)]
+
+    @property
+    def findings(self) -> list[str]:
+        """The paragraphs that tell what to change: all for a pilot, and the advice for a run with no pair."""
+        paragraphs: list[str] = []
+        if self.forecast:
+            paragraphs += map(str, yield_tables(self.breakdown, self.forecast))
+            paragraphs.append("\n".join(self._losses_and_time()))
+        if self.advice and (self.forecast or not self.kept):
+            paragraphs.append("\n".join(["What to change:", *(f"- {one}" for one in self.advice)]))
+        return list(filter(None, paragraphs))
+
+    def _losses_and_time(self) -> list[str]:
+        lines = []
+        if losses := [f"{reason} {loss.times:,}" for reason, loss in self.breakdown.losses.items()]:
+            more = f", and {len(losses) - _SHOWN_LOSSES} more in the report" if losses[_SHOWN_LOSSES:] else ""
+            lines.append(f"Losses over all attempts: {', '.join(losses[:_SHOWN_LOSSES])}{more}.")
+        if steps := [f"{step} {share}" for step, _, share in time_table(self.breakdown).rows if share != "0%"]:
+            lines.append(f"Time: {duration(self.seconds)}, of which {', '.join(steps)}.")
+        return lines
+
+    @property
+    def outlook(self) -> str:
+        """The forecast as a sentence."""
+        if not self.forecast:
+            return ""
+        return f"{self.forecast} That is with no quota." if QUOTA_FULL in self.lost else str(self.forecast)
+
+    @property
+    def error_lines(self) -> list[str]:
+        if not self.errors:
+            return []
+        heading = f"{self.errors:,} of the items ended in an error, and the next run takes them up again:"
+        return [heading, *[*self.first_errors, *self.spared][:_SHOWN_ERRORS]]
 
     @property
     def remarks(self) -> list[str]:
-        remarks = list(self.audit)
-        if ahead := self.forecast:
-            time = f"{ahead.hours:,.1f} hours" if ahead.hours >= 1 else f"{ahead.hours * 60:.0f} minutes"
-            remarks.append(
-                f"If the rest is like these, all {ahead.items:,} items should give about {ahead.pairs:,} pairs "
-                f"({ahead.low:,} to {ahead.high:,}) and take about {time} with one worker."
-            )
-        if self.errors:
-            remarks.append(f"{self.errors:,} of the items ended in an error, and the next run takes them up again:")
-            remarks += [*self.first_errors, *self.spared][:_SHOWN_ERRORS]
-        return remarks
+        return list(filter(None, [*self.audit, self.outlook, *self.error_lines]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from crossworld.errors import CrossworldError
 from crossworld.filters.leakage.audit import Audit
@@ -12,11 +12,13 @@ from crossworld.records import Case
 from crossworld.release.manifest import NAME, Recipe
 from crossworld.release.validate import validate
 from crossworld.release.writer import write_release
+from crossworld.run.advice import Setup, advise
 from crossworld.run.departures import departures, describe
 from crossworld.run.folder import read_cases, write_cases
 from crossworld.run.funnel import Forecast, Funnel
 from crossworld.run.history import History
 from crossworld.run.store import Store
+from crossworld.settings import PROFILES
 from crossworld.system import files
 
 
@@ -62,6 +64,7 @@ def publish(draft: Draft, selection: Selection, history: History, reports: Repor
 
     funnel = Funnel.of(read_cases(ledger), run.folder)
     funnel.notes, funnel.forecast, funnel.audit = draft.notes, draft.forecast, audit.lines
+    funnel.advice = advise(funnel.breakdown, _setup_of(draft.recipe))
     reports.write_report(pages, funnel, read_cases(ledger), store)
     reports.write_audit(pages, audit)
     funnel.spared = draft.spared
@@ -70,6 +73,17 @@ def publish(draft: Draft, selection: Selection, history: History, reports: Repor
     _draft_records(history, funnel)
     run.publish_draft()
     return funnel
+
+
+def _setup_of(recipe: Recipe) -> Setup:
+    settings: dict[str, Any] = recipe.settings
+    planners = [model.name for model in recipe.models if model.role == "planner"]
+    return Setup(
+        attempts=settings.get("attempts", Setup.attempts),
+        checks=settings.get("checks", {}),
+        only_recolours=planners[-1:] == [PROFILES["cpu"]["planner"]["model"]],
+        compares_options=settings.get("questions") == "question+options",
+    )
 
 
 def _draft_records(history: History, funnel: Funnel) -> None:
