@@ -14,6 +14,7 @@ OTHER_IMAGES = (
 )
 FURTHER_IMAGE = re.compile(
     r"(image|img)(_path)?[_-]?\d\d?(_path)?|(choice|option)s?(_?\w)?_images?(_?\w)?|second_image"
+    r"|image_[ab](_file_name)?"
 )
 
 QUESTIONS = "question", "query", "problem", "prompt", "instruction"

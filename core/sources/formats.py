@@ -11,7 +11,7 @@ from crossworld.sources import gqa, scienceqa, sweep, vqa
 from crossworld.sources.aokvqa import AOkVqa
 from crossworld.sources.cells import Record, RowError, split_of
 from crossworld.sources.conversations import Cauldron, Llava, Messages
-from crossworld.sources.cwbench import CwBenchTest
+from crossworld.sources.cwbench import CwBenchTest, repeats_a_split
 from crossworld.sources.files import Placed, records_in, unknown_format
 from crossworld.sources.format import Format
 from crossworld.sources.mmvp import Mmvp
@@ -33,7 +33,9 @@ _MISREADINGS = RowError, LookupError, TypeError, AttributeError, ValueError  # w
 
 def serves_another(path: Path) -> bool:
     """Whether a file is read along with another one near it, and so gives no rows of its own in a folder."""
-    return vqa.holds_annotations(path) or gqa.holds_images(path) or scienceqa.lists_splits(path)
+    return (
+        vqa.holds_annotations(path) or gqa.holds_images(path) or scienceqa.lists_splits(path) or repeats_a_split(path)
+    )
 
 
 def knows(path: Path, columns: Mapping[str, str]) -> bool:

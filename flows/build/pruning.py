@@ -21,6 +21,7 @@ class _Outcome(BaseModel):
     scores: Scores
     attempts: list[Attempt]
     seconds: float
+    seconds_by_step: dict[str, float] = {}
 
 
 class Pruning:
@@ -39,7 +40,7 @@ class Pruning:
         outcome = _Outcome.model_validate_json(text)
         old = next((one for one in outcome.attempts if one.dropped and one.seed == seed), None)
         if old is outcome.attempts[-1]:  # no later step will find these anew
-            case.scores, case.seconds = outcome.scores, outcome.seconds
+            case.scores, case.seconds, case.seconds_by_step = outcome.scores, outcome.seconds, outcome.seconds_by_step
         return old
 
     def mark_rejected(self, cases: Iterable[Case], reviews: Reviews) -> Iterator[Case]:

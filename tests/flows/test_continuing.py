@@ -207,7 +207,8 @@ def test_a_pair_whose_failed_attempts_were_dropped_meets_a_new_check(build, serv
     before, _ = (tmp_path / "run/ledger.jsonl").read_bytes(), server.requests.clear()
     assert build(rows).kept == 1 and server.requests == []
     after = json.loads((tmp_path / "run/ledger.jsonl").read_bytes())
-    assert after | {"seconds": 0} == json.loads(before) | {"seconds": 0}
+    timeless = {"seconds": 0, "seconds_by_step": {}}
+    assert after | timeless == json.loads(before) | timeless
     monkeypatch.setattr(fidelity, "fidelity_verdict", lambda *_: Stop(reason=Reason.CAPTION))
     assert build(rows).lost == {"caption": 1}
 
