@@ -1,10 +1,9 @@
 """The review page's server. It answers only to loopback names, and takes verdicts only from its own page."""
 
 from pathlib import Path
-from urllib.parse import urlencode
 
 import uvicorn
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
@@ -12,8 +11,8 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from crossworld.app.review.index import PairIndex, View
-from crossworld.app.review.pages import pages
+from crossworld.app.review import listing, pages
+from crossworld.app.review.index import PairIndex
 from crossworld.errors import CrossworldError, explain
 from crossworld.run.folder import Run
 from crossworld.run.reviews import Review
@@ -21,12 +20,29 @@ from crossworld.run.store import Store
 from crossworld.system.loopback import HOST, listen
 from crossworld.system.progress import note
 
-_POLICY = "default-src 'none'; img-src 'self'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'"
+_POLICY = (
+    "default-src 'none'; img-src 'self'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "form-action 'self'; frame-ancestors 'none'"
+)
 _HEADERS = [
-    ("Content-Security-Policy", f"{_POLICY}; form-action 'self'; frame-ancestors 'none'"),
+    ("Content-Security-Policy", _POLICY),
     ("Cross-Origin-Resource-Policy", "same-origin"),
     ("X-Content-Type-Options", "nosniff"),
 ]
+_PAGES = {
+    listing.SAMPLE: pages.sample_page,
+    listing.LIST: pages.list_page,
+    listing.GRID: pages.grid_page,
+    listing.RESULT: pages.result_page,
+}
+_ASSETS = {
+    "review.js": "text/javascript",
+    "viewer.js": "text/javascript",
+    "grid.js": "text/javascript",
+    "style.css": "text/css",
+    "icon.svg": "image/svg+xml",
+}
+_verdicts = TypeAdapter(list[Review])
 
 
 class Site:
@@ -37,35 +53,14 @@ class Site:
         self.index = PairIndex(run)
 
     async def page(self, request: Request) -> Response:
-        view = View.model_validate(dict(request.query_params))
-        if self.index.is_stale:
-            self.index = PairIndex(self.run)
-        entries = self.index.matching(view)
-        place = self.index.place_to_show(entries, view)
-        current = entries[place] if place < len(entries) else None
-        following = entries[place + 1] if place + 1 < len(entries) else None
+        view = listing.View.model_validate(dict(request.query_params))
+        self._catch_up()
+        return HTMLResponse(_PAGES[request.url.path](self.index, view), headers={"Cache-Control": "no-store"})
 
-        def link(at: int) -> str:
-            return "/?" + urlencode(view.model_dump(exclude_defaults=True) | {"at": at})
-
-        html = pages.get_template("review.html").render(
-            index=self.index,
-            view=view,
-            place=place,
-            count=len(entries),
-            entry=current,
-            case=current and self.index.case(current),
-            ahead=following and self.index.case(following),
-            verdict=current and self.index.reviews.verdict(current.key),
-            previous=link(entries[max(0, place - 1)].number) if entries else "",
-            next=link(following.number if following else 0),
-            precision=self.index.reviews.precision(entry.key for entry in self.index.sample_order),
-            url=lambda blob: f"/images/{blob}",
-        )
-        return HTMLResponse(html, headers={"Cache-Control": "no-store"})
-
-    async def script(self, request: Request) -> Response:
-        return Response(pages.get_template("review.js").render(), media_type="text/javascript")
+    async def asset(self, request: Request) -> Response:
+        name = request.url.path.removeprefix("/")
+        path = Path(__file__).with_name("templates") / name
+        return FileResponse(path, media_type=_ASSETS[name], headers={"Cache-Control": "no-cache"})
 
     async def image(self, request: Request) -> Response:
         name = request.path_params["name"]
@@ -73,16 +68,26 @@ class Site:
             return PlainTextResponse("No such image.", 404)
         return FileResponse(path, headers={"Cache-Control": "max-age=86400, immutable"})
 
-    async def verdict(self, request: Request) -> Response:
+    async def verdicts(self, request: Request) -> Response:
         own = f"http://{request.headers['host']}"
         # A browser lets another site send JSON only after asking, which nothing here allows.
         if request.headers.get("origin", own) != own or request.headers.get("content-type") != "application/json":
             return PlainTextResponse("Verdicts come from the review page only.", 403)
-        review = Review.model_validate_json(await request.body())
-        if not (entry := self.index.by_key.get(review.pair)):
-            return PlainTextResponse("This pair is no longer in the run. Reload the page.", 409)
-        self.index.reviews.add(review.model_copy(update={"id": self.index.case(entry).id}))
+        reviews = _verdicts.validate_json(await request.body())
+        self._catch_up()
+        for review in reviews:
+            if not (entry := self.index.by_key.get(review.pair)):
+                return PlainTextResponse("A build has changed or removed that pair.", 409)
+            review.id = self.index.case(entry).id
+        self.index.reviews.add(*reviews)
         return Response(status_code=204)
+
+    def _catch_up(self) -> None:
+        """Take in what a build or another reviewer has written since the last request."""
+        if self.index.is_stale:
+            earlier, self.index = self.index, PairIndex(self.run)
+            earlier.close()
+        self.index.reviews.refresh()
 
 
 def _refusal(request: Request, error: Exception) -> Response:
@@ -95,10 +100,10 @@ def server_for(run: Run) -> uvicorn.Server:
     site = Site(run)
     app = Starlette(
         routes=[
-            Route("/", site.page),
-            Route("/review.js", site.script),
+            *(Route(path, site.page) for path in _PAGES),
+            *(Route(f"/{name}", site.asset) for name in _ASSETS),
             Route("/images/{name}", site.image),
-            Route("/verdict", site.verdict, methods=["POST"]),
+            Route("/verdicts", site.verdicts, methods=["POST"]),
         ],
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])],
         exception_handlers=dict.fromkeys((ValidationError, CrossworldError, OSError), _refusal),

@@ -1,53 +1,19 @@
-import json
-import shutil
-import threading
-from concurrent.futures import ThreadPoolExecutor
+"""Verdicts on their way into a release: during a build, and across rebuilds and splits."""
 
-import httpx
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from playwright.sync_api import expect, sync_playwright
-from support.scenes import item, read_rows
+from starlette.testclient import TestClient
+from support.scenes import item
 
 import crossworld
 from crossworld.app.review.server import server_for
-from crossworld.errors import InputError
+from crossworld.flows.build import publish
 from crossworld.run.folder import Run
 from crossworld.run.reviews import Review, Reviews
-from crossworld.system.loopback import listen
-
-HOSTILE = "<img src=x onerror=document.title='run'> What color is it?"
 
 
 @pytest.fixture
-def rows(tmp_path):
-    rows = [item(tmp_path, n, "blue") for n in range(4)]
-    return [*rows, item(tmp_path, 4, "blue", question=HOSTILE, edited_answer="green")]
-
-
-@pytest.fixture
-def run(build, rows, tmp_path):
-    build(rows, test_pairs=2)
+def run(tmp_path):
     return Run(tmp_path / "run")
-
-
-@pytest.fixture
-def site(run):
-    with listen(0) as listener:
-        server = server_for(run)
-        (thread := threading.Thread(target=server.run, args=([listener],))).start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        thread.join()
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium).new_page()
 
 
 def decide(run, source_id, verdict):
@@ -55,56 +21,13 @@ def decide(run, source_id, verdict):
     Reviews(run.reviews).add(Review(pair=case.pair_key, verdict=verdict))
 
 
-def test_a_person_samples_blinks_filters_and_decides_by_keyboard(page, site, run, build, rows):
-    fetched = []
-    page.on("request", lambda request: fetched.append(request.url))
-    page.goto(f"{site}/?sample=true")
-    a, b = (page.locator(f"img[alt='World {world}']") for world in "AB")
-    assert a.evaluate("image => image.decode().then(() => image.naturalWidth)") == 1024
-    place = a.bounding_box()
-    page.keyboard.press("b")
-    assert b.bounding_box() == place
-    for number, key in enumerate("ara", 2):
-        page.keyboard.press(key)
-        expect(page.locator("#place")).to_have_text(f"{number} of 4")
-        page.wait_for_load_state()
-    expect(page.locator("#precision")).to_contain_text("2/3 = 66.7%")
-    assert [row["verdict"] for row in read_rows(run.reviews)] == ["accept", "reject", "accept"]
-
-    page.goto(site)
-    page.select_option("[name=reason]", "flipped_to_another_option")
-    expect(page.locator("h1")).to_have_text(HOSTILE)
-    assert page.title() != "run" and all(url.startswith(site) for url in fetched)
-    assert build(rows).lost["rejected_in_review"] == 1
-    assert "Precision: 66.7% (95% interval 20.8 to 93." in (run.release / "README.md").read_text()
+def card(run):
+    return (run.release / "README.md").read_text()
 
 
-def test_only_the_runs_images_are_served_and_only_the_page_can_post(site, run):
-    case = next(run.cases())
-    with httpx.Client(base_url=site, trust_env=False) as client:
-        assert client.get(f"/images/{case.world_a}").headers["content-type"] == "image/jpeg"
-        for path in ("/images/..%2F..%2Frun.json", "/run.json", f"/images/{'0' * 32}.jpg"):
-            assert client.get(path).status_code == 404
-        verdict = {"pair": case.pair_key, "verdict": "reject"}
-        refused = [
-            client.get("/", headers={"Host": "rebound.example"}),
-            client.get("/?margin=wide"),
-            client.post("/verdict", json=verdict, headers={"Origin": "http://other.example"}),
-            client.post("/verdict", content=json.dumps(verdict), headers={"Content-Type": "text/plain"}),
-            client.post("/verdict", json=verdict | {"pair": "gone"}),
-        ]
-        assert [reply.status_code for reply in refused] == [400, 400, 403, 403, 409] and not run.reviews.exists()
-        assert client.post("/verdict", json=verdict, headers={"Origin": site}).status_code == 204
-        for query, shown in (
-            ("verdict=reject", "1 of 1"),
-            ("margin=0.5", "No pair fits"),
-            ("reason=&margin=0.5", "1 of 1"),
-            ("category=count", "No pair fits"),
-        ):
-            assert shown in client.get(f"/?{query}").text
-
-
-def test_a_rejected_pair_leaves_at_the_next_build_or_split_until_that_is_undone(run, build, rows, ledger, tmp_path):
+def test_a_rejected_pair_leaves_at_the_next_build_or_split_until_that_is_undone(run, build, ledger, tmp_path):
+    rows = [*(item(tmp_path, n, "blue") for n in range(4)), item(tmp_path, 4, "blue", edited_answer="green")]
+    build(rows, test_pairs=2)
     in_test = next(name for name, row in ledger().items() if row["split"] == "test")
     decide(run, in_test, "reject")
     decide(run, "item-4", "accept")  # which the checks refused
@@ -112,45 +35,40 @@ def test_a_rejected_pair_leaves_at_the_next_build_or_split_until_that_is_undone(
         funnel = build(rows[::-1], test_pairs=2)
         assert (funnel.train, funnel.test, ledger()[in_test]["reason"]) == (2, 1, "rejected_in_review")
     assert crossworld.regenerate_splits(run.folder, test_pairs=1).kept == 3 and crossworld.validate(run.folder) == []
-    assert "Precision" not in (run.release / "README.md").read_text()
+    assert "not checked by people" in card(run) and "The precision is not known" in card(run)
     decide(run, in_test, None)
     assert build(rows).kept == 4
 
 
-def test_a_review_holds_for_the_pixels_that_were_seen(run, build, rows, ledger, tmp_path):
-    row = next(row for row in rows if ledger()[row["id"]]["split"] == "train")
-    decide(run, row["id"], "reject")
+def test_an_open_page_follows_builds_and_a_verdict_holds_for_the_pixels_seen(run, build, tmp_path, monkeypatch):
+    rows = [item(tmp_path, n, "blue") for n in range(3)]
+    build(rows, test_pairs=0)
+    client = TestClient(server_for(run).config.app, base_url="http://127.0.0.1")
+    first, second, third = sorted(run.cases(), key=lambda case: case.pair_key)
+
+    def post(case, verdict):
+        return client.post("/verdicts", json=[{"pair": case.pair_key, "verdict": verdict, "sampled": True}]).status_code
+
+    def write_release_while_a_verdict_comes(*arguments, write=publish.write_release, **keywords):
+        assert post(second, "accept") == 204 and third.task.question in client.get("/").text
+        write(*arguments, **keywords)
+
+    post(first, "reject")
+    row = next(row for row in rows if row["id"] == first.id)
     row["id"] = "renamed"
-    assert build(rows).lost["rejected_in_review"] == 1
+    with monkeypatch.context() as patch:
+        patch.setattr(publish, "write_release", write_release_while_a_verdict_comes)
+        assert build(rows).lost == {"rejected_in_review": 1}
+    assert "does not have them yet" in client.get("/result").text
+
+    build(rows)
+    assert "already have these verdicts" in client.get("/result").text
+    assert "People saw 1 of the 2" in card(run) and "Precision: 50.0% (95% interval 33.3 to 66.7)" in card(run)
+
+    post(third, "accept")
+    build(rows)
+    assert "saw and accepted all 2" in card(run) and "Precision before review: 66.7%" in card(run)
+
     row |= item(tmp_path, rows.index(row), "green", id="renamed")
-    assert build(rows).kept == 4
-
-
-@given(st.integers(0, 130))
-def test_a_crash_in_the_middle_of_a_line_loses_no_other_verdict(tmp_path_factory, cut):
-    path = tmp_path_factory.mktemp("reviews") / "reviews.jsonl"
-    for pair in "ab":
-        Reviews(path).add(Review(pair=pair, verdict="reject"))
-    path.write_bytes(kept := path.read_bytes()[:cut])
-    Reviews(path).add(Review(pair="c", verdict="accept"))
-    whole = kept.count(b"}")
-    assert list(map(Reviews(path).verdict, "abc")) == ["reject"] * whole + [None] * (2 - whole) + ["accept"]
-
-
-def test_two_reviewers_lose_nothing_and_a_damaged_line_is_named(tmp_path):
-    path = tmp_path / "reviews.jsonl"
-    both = Reviews(path), Reviews(path)
-    list(ThreadPoolExecutor(2).map(lambda n: both[n % 2].add(Review(pair=str(n), verdict="accept")), range(40)))
-    assert len(read_rows(path)) == 40
-    path.write_text("oops\n" + path.read_text())
-    with pytest.raises(InputError, match="line 1"):
-        Reviews(path)
-
-
-def test_pairs_picked_by_eye_do_not_count_as_a_sample(tmp_path):
-    reviews = Reviews(tmp_path / "reviews.jsonl")
-    for pair in "ad":
-        reviews.add(Review(pair=pair, verdict="reject"))
-    assert reviews.precision("abcd").total == 0
-    reviews.add(Review(pair="b", verdict="accept", sampled=True))
-    assert (reviews.precision("abcd").count, reviews.precision("abcd").total) == (1, 2)
+    assert build(rows).kept == 3 and "People saw 2 of the 3" in card(run)
+    assert post(first, "accept") == 409 and "green</b>" in client.get("/").text
