@@ -46,6 +46,11 @@ class ShownPair:
         region = attempt.change.region.clip(self.photo) if attempt.change else None
         self.region = region if region and region.area else None
 
+    @property
+    def hint(self) -> str:
+        """The text that ships before or after the question itself."""
+        return self.case.task.question.replace(self.case.task.without_hint, " ", 1).strip()
+
     def fractions(self, box: Box) -> dict[str, float]:
         """A box on the canvas, in fractions of the photo."""
         (x, y, _, _), (width, height) = box.move(-self.photo.x0, -self.photo.y0), self.photo.size

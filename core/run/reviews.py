@@ -50,7 +50,7 @@ class ReviewRecord(BaseModel):
     # The next two count pairs in the release. Manifests up to version 0.5.0 lack them.
     accepted: int | None = None
     unseen: int | None = None
-    sample_is_behind: bool = Field(False, exclude_if=is_empty)  # pairs came after it, so it gives no precision
+    sample_is_behind: bool = Field(False, exclude_if=is_empty)  # it has gaps, so it gives no precision
 
     @property
     def figure(self) -> Figure | None:

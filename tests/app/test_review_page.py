@@ -49,7 +49,10 @@ def run(tmp_path):
     pictures = (images.to_jpeg(scene(0, colour)) for colour in ("red", "blue"))
     worlds = [Store(run.store).put(picture, ".jpg") for picture in pictures]
     cases = [make_case(number, worlds) for number in range(1, 5)]
-    cases.append(make_case(5, worlds, split="test", test_order=OPTIONS[::-1], variant=2, item={"written_by": "alpha"}))
+    says_red = cases[0].scores["alpha"]["answer"]
+    student = {"model": "pupil", "on_a": says_red, "on_b": says_red, "is_right": False}
+    written = {"written_by": "alpha", "question": "A hint.\nWhich?", "bare_question": "Which?"}
+    cases.append(make_case(5, worlds, split="test", test_order=OPTIONS[::-1], variant=2, student=student, item=written))
     cases.append(make_case(6, worlds, verified=False, stop={"reason": "no_flip"}, item={"question": HOSTILE}))
     write_cases(run.ledger, cases)
     return run
@@ -105,15 +108,12 @@ def test_a_person_zooms_blinks_filters_undoes_and_finishes_the_sample(page, run)
     assert edited.bounding_box() == frame and region["height"] > frame["height"] / 2
     assert region["x"] + region["width"] / 2 == pytest.approx(frame["x"] + frame["width"] / 2, abs=1)
 
-    page.focus("[name=verdict]")
     page.select_option("[name=verdict]", "open")
     wait(page)
-    page.dblclick("[data-action=accept]", delay=30)
-    wait(page)
     page.focus("[name=verdict]")
-    page.keyboard.press("r")  # the menu has an option that starts with it
-    page.keyboard.press("a")  # before the next pair has been seen
-    page.keyboard.press("u")
+    press(page, "a")  # the menu has options that start with it
+    # In one go, so that A comes before the next pair can have been seen.
+    page.evaluate("for (const key of 'rau') dispatchEvent(new KeyboardEvent('keydown', {key}))")
     wait(page)
     assert verdicts(run) == {1: "accept"} and page.inner_text("h1") == "Question 2?"
     assert page.input_value("[name=verdict]") == "open"
@@ -125,7 +125,11 @@ def test_a_person_zooms_blinks_filters_undoes_and_finishes_the_sample(page, run)
     assert page.input_value("[name=reason]") == "kept" and page.title() != "run"
 
     page.click("text=Random sample")
-    press(page, "araa")
+    wait(page)
+    page.dblclick("[data-action=accept]", delay=30)
+    wait(page)
+    assert len(verdicts(run)) == 2
+    press(page, "raa")
     assert page.inner_text("h1") == "80.0%" and [row["sampled"] for row in read_rows(run.reviews)][-4:] == [True] * 4
 
 
@@ -153,16 +157,17 @@ def test_a_test_pair_has_its_shipped_letters_and_a_written_question_says_so(clie
     text = client.get("/pairs?at=5").text
     assert re.findall(r"(\w)\.</span> <bdi>(\w+)", text) == [("A", "green"), ("B", "blue"), ("C", "red")]
     assert "A model wrote this question" in text and "A model wrote" not in client.get("/pairs?at=4").text
+    assert all(part in text for part in (">A hint.</p>", ">Which?</h1>", "variant 2", "pupil", "✗ <bdi>red</bdi>"))
 
 
 def test_the_sample_cannot_be_skipped_through_and_stops_for_its_result_after_a_round(client, run, monkeypatch):
     monkeypatch.setattr(listing, "ROUND", 2)
     first, second, *_, last = sorted((case for case in run.cases() if case.verified), key=lambda case: case.pair_key)
     text = client.get(f"/?at={last.number}").text
-    assert first.task.question in text and 'data-after="/"' in text
+    assert first.task.without_hint in text and 'data-after="/"' in text
     client.post("/verdicts", json=[{"pair": first.pair_key, "verdict": "accept", "sampled": True}])
     text = client.get("/").text
-    assert second.task.question in text and 'data-after="/result"' in text
+    assert second.task.without_hint in text and 'data-after="/result"' in text
 
 
 def test_only_the_runs_images_are_served_and_only_the_page_can_post(client, run):

@@ -19,9 +19,9 @@ export function move(right, down) {
   return Boolean(target);
 }
 
-/** Whether the tile's pictures lie wholly on the screen. */
+/** Whether the tile's question and pictures lie wholly on the screen. */
 export function isInView(tile) {
-  const pictures = tile.querySelector(".worlds").getBoundingClientRect();
+  const [question, pictures] = ["h2", ".worlds"].map((part) => tile.querySelector(part).getBoundingClientRect());
   const view = document.getElementById("tiles").getBoundingClientRect();
-  return pictures.top >= view.top - 1 && pictures.bottom <= view.bottom + 1;
+  return question.top >= view.top - 1 && pictures.bottom <= view.bottom + 1;
 }

@@ -60,6 +60,7 @@ async function show(address, { isNew = true } = {}) {
   if (isNew && (page.dataset.here || address) !== here()) history.pushState(null, "", address);
   settle();
   viewer.reset({ keepZoom: wasGrid && isGrid() });
+  if (find("#message.problem")) say("");
   if (page.dataset.pairs !== old.dataset.pairs) say(`A build has ended. The run now has ${page.dataset.pairs} pairs.`);
 }
 

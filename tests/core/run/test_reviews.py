@@ -1,5 +1,6 @@
 """The file of verdicts, and the precision that they give."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from statistics import fmean
@@ -11,6 +12,7 @@ from review_precision import IMPARTIAL, PARTIAL, simulate
 from support.scenes import read_rows
 
 from crossworld.errors import InputError
+from crossworld.rates import percent
 from crossworld.run.reviews import Review, ReviewRecord, Reviews, Verdicts
 from crossworld.run.sampling import rate_in_sample
 
@@ -101,6 +103,27 @@ def test_over_all_orders_picking_the_bad_pairs_leaves_no_bias(picks_first):
         good, drawn = counts(verdicts, pairs)
         shares.append(good / drawn)
     assert fmean(shares) == pytest.approx(6 / 9)
+
+
+def test_the_exact_chance_that_the_interval_ever_misses_is_under_one_in_twenty():
+    size = 60
+    intervals = {(good, n): rate_in_sample(good, n, size).interval for n in range(size + 1) for good in range(n + 1)}
+
+    def chance_to_never_miss(good_in_set):
+        chances = {0: 1}  # of having drawn so many good pairs, with no miss so far
+        for drawn in range(size):
+            after = Counter()
+            for good, chance in chances.items():
+                next_is_good = (good_in_set - good) / (size - drawn)
+                after.update({good + 1: chance * next_is_good, good: chance * (1 - next_is_good)})
+            chances = {
+                good: chance
+                for good, chance in after.items()
+                if intervals[good, drawn + 1][0] <= percent(good_in_set / size) <= intervals[good, drawn + 1][1]
+            }
+        return sum(chances.values())
+
+    assert 0.95 <= min(map(chance_to_never_miss, range(size + 1))) < 0.97  # nor is it needlessly wide
 
 
 @pytest.mark.parametrize("reviewer", IMPARTIAL + PARTIAL)
