@@ -45,7 +45,8 @@ gpu-check:
 check-verl: install .venv-verl/.installed
 	test -d $(RELEASE) || $(BIN)/crossworld demo
 	rm -rf .venv-verl/export
-	$(BIN)/crossworld export $(RELEASE) --format verl --out .venv-verl/export
+	$(BIN)/crossworld export $(RELEASE) --format verl --out .venv-verl/export/verl
+	$(BIN)/crossworld export $(RELEASE) --format verl-worlds --out .venv-verl/export/verl-worlds
 	.venv-verl/bin/python tests/verl_check.py $(RELEASE) .venv-verl/export
 
 .venv-verl/.installed:

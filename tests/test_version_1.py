@@ -5,10 +5,11 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from support.scenes import contents, read_rows, write_rows
+from support.scenes import read_rows, write_rows
 
 import crossworld
 from crossworld.app.review.index import PairIndex
+from crossworld.release.exports import FORMS
 from crossworld.run.folder import Run
 
 
@@ -30,6 +31,13 @@ def test_its_release_opens(run, tmp_path):
     [pair] = (pair for pair in pairs if pair.split == "test")
     replies = [{"pair_id": pair.id, "member": member, "model_answer": pair.answer_a} for member in "AB"]
     assert crossworld.score(run.release, write_rows(tmp_path / "replies.jsonl", replies)).cwfr == 100
+
+
+def test_its_release_exports_in_every_form_with_its_own_account_of_itself(run, tmp_path):
+    trust = (run.release / "README.md").read_text().partition("## How far to trust it")[2].partition("## Files")[0]
+    for form in FORMS:
+        *tables, card = crossworld.export(run.release, form, tmp_path / form)
+        assert tables and trust in card.read_text() and "license: other\n" in card.read_text()
 
 
 def test_its_ledger_and_reviews_open_and_are_applied(run):
@@ -54,15 +62,19 @@ def revisions(run):
     return [model["revision"] for model in json.loads((run.release / "manifest.json").read_text())["models"]]
 
 
+def pictures(run):
+    return {(path.name, path.read_bytes()) for path in run.release.rglob("*.jpg")}
+
+
 def seeds(run):
     return {row["seed"] for row in read_rows(run.release / "qc.jsonl")}
 
 
 def test_its_plans_edits_and_scores_are_not_made_again(run, server):
-    before = contents(run.release / "train") | contents(run.release / "test")
+    before = pictures(run)
     assert build_again(run, server).kept == 2
     assert server.requests == []
-    assert (contents(run.release / "train") | contents(run.release / "test")).items() <= before.items()
+    assert len(pictures(run)) == 4 and pictures(run) <= before
     assert set(revisions(run)) == {"1"}
 
 

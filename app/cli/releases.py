@@ -23,6 +23,10 @@ Release = Annotated[Path, Argument(help="A release, or a run's folder.")]
 
 class Form(StrEnum):
     verl = "verl"
+    verl_worlds = "verl-worlds"
+    messages = "messages"
+    messages_trl = "messages-trl"
+    messages_verl = "messages-verl"
     datasets = "datasets"
     vlmevalkit = "vlmevalkit"
     vl_rewardbench = "vl-rewardbench"
@@ -30,10 +34,10 @@ class Form(StrEnum):
 
 def export(
     release: Release,
-    form: Annotated[Form, Option("--format", help="The tool that is to read it.")],
+    form: Annotated[Form, Option("--format", help="The tool that is to read it. For GRPO, take verl-worlds.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
 ) -> None:
-    """Write a release in the form that another tool reads."""
+    """Write a release in the form that another tool reads, with a README.md that says how to use it."""
     from crossworld.release.exports import export
 
     with errors_exit_2():

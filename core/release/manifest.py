@@ -19,6 +19,7 @@ from crossworld.system import files
 FORMAT_VERSION = 1
 NAME = "manifest.json"
 NOT_KNOWN = "not known"
+DEFAULT_LICENCE: str = Settings.model_fields["licence"].default
 
 
 class ModelRecord(BaseModel):
@@ -41,6 +42,7 @@ class Recipe(BaseModel):
     sources: list[str]
     protected: list[str]
     earlier_settings: list[dict[str, JsonValue]] = []  # of earlier commands whose pairs are in the release too
+    licence: str = DEFAULT_LICENCE  # of the release, as the hub spells it
     split_seed: int | None = None
     test_in_protected: int = 0  # test pairs that occur in a set which was protected after they were drawn
     parts: list[PartRecord] = Field([], exclude_if=is_empty)  # the user's own
@@ -55,6 +57,7 @@ class Recipe(BaseModel):
             models=[_record(role, model) for role, model in models.with_roles],
             sources=[path.name for path in settings.source],
             protected=[path.name for path in protected],
+            licence=settings.licence,
             parts=[part.record(roles.get(setting, setting)) for setting, part in settings.parts if part in used],
         )
 
@@ -97,6 +100,7 @@ class Recipe(BaseModel):
 
 class Manifest(Recipe):
     format_version: int = FORMAT_VERSION
+    crossworld_version: str | None = None  # that wrote the release; version 0.5.0 and before do not say
     pairs: dict[str, int]  # by split
     categories: dict[str, int]
     data_sources: dict[str, int]

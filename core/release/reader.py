@@ -41,6 +41,7 @@ class ReleaseReader:
         self._absolute_folder = found.resolve()
         self.problems: list[str] = []
         self.question_ids: dict[str, tuple[str, str]] = {}  # to pair id and member
+        self.authors: dict[tuple[str | None, str], str] = {}  # `question_by`, by split and pair id
         self.manifest = self._manifest()
         self.listings = list(self._with_qc([*self._train(), *self._test()]))
         self.pairs = [pair for pair, _ in self.listings]
@@ -50,6 +51,13 @@ class ReleaseReader:
         if self.problems:
             raise InputError(f"{self.folder}: {self.problems[0]}. `crossworld validate` lists all its problems.")
         return self
+
+    def pairs_in(self, split: str) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.split == split]
+
+    def author_of(self, pair: Pair) -> dict[str, str]:
+        """The pair's `question_by` field. Every pair has one if any has, as Arrow needs the same keys in all rows."""
+        return {"question_by": self.authors.get((pair.split, pair.id), "source")} if self.authors else {}
 
     def _rows(self, name: str, model: type[Row], uniform: bool = False) -> Iterator[tuple[str, Row]]:
         """A file's valid rows, each with its place. With `uniform`, all must have the keys and types of the first."""
@@ -127,6 +135,8 @@ class ReleaseReader:
         about: ExtraInfo | TestRow,
     ) -> Pair:
         question, options = split_options(query)
+        if about.question_by and isinstance(about.question_by, str):
+            self.authors[split, id] = about.question_by
         return Pair(
             id=id,
             split=split,

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from crossworld.imaging.geometry import Box
 from crossworld.records import LETTERS, Category
@@ -45,6 +45,7 @@ class ExtraInfo(Strict):
     world_b_answer: Letter | None = None
     category: Category | None = None
     source_id: str | int | None = None
+    question_by: JsonValue = None  # a source's own field of this name may hold anything
 
 
 class TrainRow(Strict):
@@ -81,6 +82,7 @@ class TestRow(Strict):
     world_a_resolution: str
     source_idx: int | None = None
     source_id: str | int | None = None
+    question_by: JsonValue = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

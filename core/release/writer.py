@@ -1,31 +1,23 @@
 """Writing a release folder."""
 
 import json
-import re
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
+from importlib import metadata
 from pathlib import Path
-
-import jinja2
 
 from crossworld.records import Case
 from crossworld.release import rows
+from crossworld.release.cards import CARD, release_card
 from crossworld.release.making import Making
-from crossworld.release.manifest import NAME, NOT_KNOWN, Manifest, Recipe
+from crossworld.release.manifest import NAME, Manifest, Recipe
+from crossworld.release.tables import write_image_folder_tables
 from crossworld.run.reviews import ReviewRecord
 from crossworld.run.store import Blob, Store
 from crossworld.system import files
 from crossworld.system.parallel import threaded_in_bulk
-
-_COCO = "the photos are from COCO and keep their own Flickr licences"
-_TERMS = {
-    "aokvqa": f"A-OKVQA (Schwenk et al. 2022); {_COCO}",
-    "vqav2": f"VQAv2 (Goyal et al. 2017); {_COCO}",
-    "okvqa": f"OK-VQA (Marino et al. 2019); {_COCO}",
-    "gqa": "GQA (Hudson and Manning 2019); the photos are from COCO and Flickr and keep their own licences",
-}
 
 
 def write_release(
@@ -58,6 +50,7 @@ def write_release(
             judged += any("real" in checks for checks in case.attempt.scores.values())
     manifest = Manifest(
         **recipe.model_dump(include=set(Recipe.model_fields)),
+        crossworld_version=metadata.version("crossworld"),
         pairs=splits,
         judged=judged,
         review=review,
@@ -65,14 +58,15 @@ def write_release(
         categories=dict(sorted(categories.items())),
         data_sources=dict(sorted(sources.items())),
     )
-    files.write(folder / "README.md", _card(manifest))
+    files.write(folder / CARD, release_card(manifest))
+    folder_tables = write_image_folder_tables(folder)
 
     def finish(name: str) -> str:
         if name in worlds:
             return _place(store.path(worlds[name]), earlier / name, folder / name)
         return files.checksum(folder / name)
 
-    names = sorted([*worlds, "README.md", *(f"{table}.jsonl" for table in tables)])
+    names = sorted([*worlds, *folder_tables, CARD, *(f"{table}.jsonl" for table in tables)])
     manifest.files = dict(zip(names, threaded_in_bulk(finish, names), strict=True))
     files.write(folder / NAME, manifest.model_dump_json(indent=2) + "\n")
 
@@ -88,20 +82,3 @@ def _place(stored: Path, earlier: Path, target: Path) -> str:
             target.hardlink_to(earlier)
             return checksum
     return files.checksum(Path(shutil.copyfile(stored, target)))
-
-
-def _card(manifest: Manifest) -> str:
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True)
-    pages.filters["code"] = _code
-    pages.filters["revision"] = _revision
-    return pages.get_template("card.md").render(manifest=manifest, terms=_TERMS)
-
-
-def _revision(revision: str) -> str:
-    is_hash = re.fullmatch("[0-9a-f]{32,}", revision)
-    return revision if revision == NOT_KNOWN else _code(revision[:12] if is_hash else revision)
-
-
-def _code(name: str) -> str:
-    """A name as Markdown code, in which nothing can end the span or its table cell."""
-    return "`" + re.sub(r"[`|\s]", " ", name) + "`"

@@ -1,30 +1,21 @@
-"""Exports, scores and the Python API, on one small release."""
+"""Scores and the Python API, on one small release."""
 
 import json
-from pathlib import Path
 
-import numpy as np
-import pandas
-import pyarrow.parquet
 import pytest
-from support import scenes
-from support.scenes import item, write_rows
+from support import releases
+from support.scenes import write_rows
 from typer.testing import CliRunner
 
 import crossworld
 from crossworld.app.cli import app
 from crossworld.errors import InputError
-from crossworld.sources import Reading
 from crossworld.text.answers import letter_in
 
 
 @pytest.fixture
-def run(served, tmp_path):
-    choices = ["red", "blue", "None", "=1+1"]
-    source = write_rows(tmp_path / "items.jsonl", [item(tmp_path, n, "blue", choices=choices) for n in range(6)])
-    checks = {"evidence": False, "fidelity": False}
-    assert crossworld.build(str(source), str(tmp_path / "run"), test_pairs=4, checks=checks, **served).kept == 6
-    return tmp_path / "run"
+def run(tmp_path_factory, tmp_path):
+    return releases.copy_of_run(tmp_path_factory, tmp_path / "run")
 
 
 def test_a_release_loads_as_pairs(run):
@@ -32,54 +23,6 @@ def test_a_release_loads_as_pairs(run):
     for pair in crossworld.load_release(run):
         assert (pair.option(pair.answer_a), pair.option(pair.answer_b), pair.category) == ("red", "blue", "color")
         assert pair.question.endswith(f"{pair.source_id[-1]}?") and pair.image_b.name.endswith("_edited.jpg")
-
-
-def test_the_verl_export_has_absolute_paths_and_overwrites_nothing(run, tmp_path):
-    crossworld.export(run, "verl", tmp_path / "out")
-    train, test = (
-        pyarrow.parquet.read_table(tmp_path / f"out/{name}.parquet").to_pylist() for name in ("train", "test")
-    )
-    paths = [Path(row[key][0]["image"]) for row in train for key in ("images", "teacher_images")]
-    assert (len(train), len(test)) == (2, 8) and all(path.is_absolute() and path.is_file() for path in paths)
-    with pytest.raises(InputError, match="not empty"):
-        crossworld.export(run, "datasets", tmp_path / "out")
-
-
-def test_datasets_opens_its_export_with_images(run, tmp_path):
-    import datasets
-
-    assert (
-        CliRunner().invoke(app, ["export", str(run), "--format", "datasets", "--out", str(tmp_path / "out")]).exit_code
-        == 0
-    )
-    run.rename(tmp_path / "moved")
-    loaded = datasets.load_dataset(str(tmp_path / "out"), cache_dir=str(tmp_path / "cache"))
-    assert loaded.num_rows == {"train": 2, "test": 4}
-    for row in loaded["test"]:
-        for world in "ab":
-            answer = row["options"]["ABCD".index(row[f"answer_{world}"])]
-            assert scenes.disc_colour(np.array(row[f"image_{world}"])) == answer
-
-
-def test_the_tsv_reads_back_and_its_cells_stay_text(run, tmp_path):
-    [path] = crossworld.export(run, "vlmevalkit", tmp_path / "out")
-    options = pandas.read_csv(path, sep="\t")[list("ABCD")]
-    assert not options.isna().any(axis=None) and "\t=" not in path.read_text()
-    items = [row.item() for row in Reading().source(path)]
-    assert [one.answer for one in items] == ["red", "blue"] * 4 and set(items[0].choices) == {
-        "red",
-        "blue",
-        "None",
-        "=1+1",
-    }
-
-
-def test_each_world_prefers_its_own_answer(run, tmp_path):
-    paths = crossworld.export(run, "vl-rewardbench", tmp_path / "out")
-    rows = [row for path in paths for row in pyarrow.parquet.read_table(path).to_pylist()]
-    assert [row["response"][row["human_ranking"].index(0)] for row in rows] == ["red", "blue"] * 6
-    assert {tuple(row["human_ranking"]) for row in rows} == {(0, 1), (1, 0)}
-    assert len(list(Reading().set(tmp_path / "out"))) == 12
 
 
 def test_scores_on_a_worked_case(run, tmp_path):

@@ -33,7 +33,7 @@ def score(
     if not 1 <= len(paths) + len(names) <= 2:
         raise InputError("Give --predictions or --model: one to score, or two in all to compare.")
     reader = ReleaseReader(Path(release)).sound()
-    if not (pairs := [pair for pair in reader.pairs if pair.split == "test"]):
+    if not (pairs := reader.pairs_in("test")):
         raise InputError(f"{release} has no test split.")
     all_predictions = [Predictions.read(Path(path), pairs, reader.question_ids) for path in paths]
     scores = [_score(one, pairs, reader.manifest) for one in all_predictions]

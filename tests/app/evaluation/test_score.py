@@ -4,8 +4,7 @@ import json
 import re
 
 import pytest
-from support import scenes
-from support.scenes import item
+from support import releases, scenes
 
 import crossworld
 from crossworld.app.evaluation.scoring.cwpa import compare
@@ -19,10 +18,9 @@ def player(request):
 
 
 @pytest.fixture
-def release(build, server, tmp_path):
-    build([item(tmp_path, n, "blue") for n in range(3)], test_pairs=3)
-    server.behave, server.requests = player, []
-    return tmp_path / "run"
+def release(server, tmp_path_factory, tmp_path):
+    server.behave = player
+    return releases.copy_of_run(tmp_path_factory, tmp_path / "run")
 
 
 def test_two_models_are_run_and_compared_and_a_verifier_is_named(release, command, server, tmp_path):
@@ -34,16 +32,16 @@ def test_two_models_are_run_and_compared_and_a_verifier_is_named(release, comman
         *(f"--model={server.url}#{name}" for name in ("alpha", "gamma")),
     ]
     score = json.loads(command(*run, "--json").stdout)
-    assert [score[name] for name in ("pairs", "accuracy_a", "accuracy_b", "cwpa", "cwfr")] == [3, 100, 100, 100, 0]
+    assert [score[name] for name in ("pairs", "accuracy_a", "accuracy_b", "cwpa", "cwfr")] == [4, 100, 100, 100, 0]
     assert (score["no_image"]["accuracy_a"], score["no_image"]["accuracy_b"]) == (100, 0)
     assert (score["versus"]["cwfr"], score["difference"]["cwpa"], score["difference"]["p_values"]["cwpa"]) == (
         100,
         100,
-        0.25,
+        0.125,
     )
     assert "verifiers" in score["notes"][0] and "verifier" not in str(score["versus"]["notes"])
-    assert len(server.requests) == 2 * 3 * 3
-    assert "first less second" in command(*run).stdout and len(server.requests) == 18
+    assert len(server.requests) == 2 * 4 * 3
+    assert "first less second" in command(*run).stdout and len(server.requests) == 24
     [saved] = (tmp_path / "out").glob("*alpha*")
     again = crossworld.score(release, saved)
     assert (again.cwpa, again.no_image.accuracy_a, again.notes) == (100, 100, score["notes"][:1])
@@ -52,7 +50,8 @@ def test_two_models_are_run_and_compared_and_a_verifier_is_named(release, comman
 def test_a_failed_request_is_wrong_and_is_asked_again(release, command, server, tmp_path):
     (table := tmp_path / "model.toml").write_text(f'model = "{server.url}#alpha"\nretries = 0')
     run = ["score", release, "--model", table, "--out", tmp_path / "out", "--json"]
-    server.behave = lambda request: 500 if "number 1?" in request.text else player(request)
+    question = crossworld.load_release(release, "test")[0].question
+    server.behave = lambda request: 500 if question in request.text else player(request)
     result = command(*run)
     assert (result.exit_code, json.loads(result.stdout)["failed"]) == (1, 2)
     server.behave = player
@@ -79,13 +78,13 @@ def test_the_figure_as_a_person_reads_the_replies_stands_beside_the_official_one
     def scored(style, *flags):
         rows = [
             {"pair_id": pair.id, "member": member, "model_answer": style.format(letter, pair.option(letter))}
-            for pair in crossworld.load_release(release)
+            for pair in crossworld.load_release(release, "test")
             for member, letter in (("A", pair.answer_a), ("B", pair.answer_b))
         ]
         return command("score", release, "--predictions", scenes.write_rows(tmp_path / "p.jsonl", rows), *flags).stdout
 
     in_words = json.loads(scored("It is {1}.", "--json"))
-    assert (in_words["cwpa"], in_words["read_differently"], in_words["as_read"]["cwpa"]) == (0, 6, 100)
-    assert re.search(r"all +3 +0.00.*\nall, as read +3 +100.00", scored("It is {1}."))
+    assert (in_words["cwpa"], in_words["read_differently"], in_words["as_read"]["cwpa"]) == (0, 8, 100)
+    assert re.search(r"all +4 +0.00.*\nall, as read +4 +100.00", scored("It is {1}."))
     plain = json.loads(scored("答案是{0}", "--json"))
     assert (plain["cwpa"], plain["as_read"]) == (100, None) and "as read" not in scored("{0}")

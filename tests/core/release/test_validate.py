@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 from PIL import Image
-from support.scenes import item, read_rows, write_rows
+from support import releases
+from support.scenes import read_rows, write_rows
 
 from crossworld.imaging import images
 from crossworld.release.validate import validate
 
 
 @pytest.fixture
-def release(build, tmp_path):
-    build([item(tmp_path, n, "blue") for n in range(3)], test_pairs=1, checks={"evidence": False, "fidelity": False})
-    return tmp_path / "run/release"
+def release(tmp_path_factory, tmp_path):
+    return releases.copy_of_run(tmp_path_factory, tmp_path / "run") / "release"
 
 
 def put(*path_and_value):
