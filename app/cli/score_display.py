@@ -9,7 +9,7 @@ _FIGURES = {"accuracy_a": "accuracy A", "accuracy_b": "accuracy B", "cwpa": "CWP
 
 
 def print_score(score: Score) -> None:
-    notes = ["In percent, with 95% intervals over pairs."]
+    notes = ["In percent, with 95% intervals over source items."]
     for one in filter(None, (score, score.versus)):
         rows = {"all": one, "all, as read": one.as_read, **one.categories, "with no image": one.no_image}
         shown = [_row(label, figures) for label, figures in rows.items() if figures]

@@ -18,6 +18,12 @@ from crossworld.run.store import Store
 
 OneOrMore = Path | str | Sequence[Path | str]
 
+# The roles whose models decide which pairs are kept: what to call each, and what that does to its score.
+_CHOOSERS = {
+    "verifier": ("one of this release's verifiers", "in its favour"),
+    "hard-for": ("the model that this release was chosen to be hard for", "against it"),
+}
+
 
 @freeing_models()
 def score(
@@ -65,13 +71,13 @@ def _score(predictions: Predictions, pairs: list[Pair], manifest: Manifest | Non
 
 
 def _bias_warning(predictions: Predictions, manifest: Manifest) -> str | None:
-    """Warn if the model is a verifier or related to one, since only pairs that the verifiers got right were kept."""
+    """Warn if the model, or a relative, chose the pairs: a verifier by getting them right, or another by failing."""
     name = predictions.name
-    verifiers = [model for model in manifest.models if model.role == "verifier"]
-    for verifier in verifiers:
-        if verifier.revision == predictions.revision or verifier.name.rpartition("/")[2].lower() in name.lower():
-            return f"{name} was one of this release's verifiers, so the set favours it. Do not rank it on this score."
-    for verifier in verifiers:
-        if family_in(verifier.name) == family_in(name):
-            return f"{name} seems related to {verifier.name}, a verifier of this release, so the set may favour it."
+    choosers = [(model, *_CHOOSERS[model.role]) for model in manifest.models if model.role in _CHOOSERS]
+    for model, role, effect in choosers:
+        if model.revision == predictions.revision or model.name.rpartition("/")[2].lower() in name.lower():
+            return f"{name} was {role}, so the set is biased {effect}. Do not rank it on this score."
+    for model, role, effect in choosers:
+        if family_in(model.name) == family_in(name):
+            return f"{name} seems related to {model.name}, {role}, so the set may be biased {effect}."
     return None

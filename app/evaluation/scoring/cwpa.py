@@ -1,18 +1,29 @@
-"""CWBench's scores, in percent. The pair is the unit of every interval."""
+"""CWBench's scores, in percent. The pair is the unit of every figure, and its source item that of every interval."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from crossworld.app.evaluation.scoring.predictions import FAILED, Replies
 from crossworld.pairs import Pair
-from crossworld.rates import mean_interval, percent, sign_test, wilson
+from crossworld.rates import Rate, mean_interval, percent, sign_test
 from crossworld.records import LETTERS
 from crossworld.text.answers import letter_in
 from crossworld.text.choices import choice_in
 
-Marks = dict[str, tuple[bool, bool]]  # by pair: whether each member was answered rightly
+
+class Mark(NamedTuple):
+    """Whether each member of a pair was answered rightly."""
+
+    a: bool
+    b: bool
+    item: Hashable  # the same for variants, which share world A and the question, and so tend to fare alike
+
+
+Marks = dict[str, Mark]  # by pair
 
 _MEASURES: dict[str, Callable[[bool, bool], bool]] = {
     "accuracy_a": lambda a, b: a,
@@ -67,9 +78,10 @@ def _is_error(reply: str) -> bool:
 def mark(pairs: Sequence[Pair], replies: Replies, read: Callable[[str, Pair], str | None] = _official) -> Marks:
     """Mark the replies as right or wrong, for each pair that has both."""
     return {
-        pair.id: (
-            read(replies[pair.id, "A"], pair) == pair.answer_a,
-            read(replies[pair.id, "B"], pair) == pair.answer_b,
+        pair.id: Mark(
+            a=read(replies[pair.id, "A"], pair) == pair.answer_a,
+            b=read(replies[pair.id, "B"], pair) == pair.answer_b,
+            item=(pair.source_id, pair.question) if pair.source_id else pair.id,
         )
         for pair in pairs
         if (pair.id, "A") in replies and (pair.id, "B") in replies
@@ -97,18 +109,33 @@ def score_replies(pairs: Sequence[Pair], replies: Replies) -> Score:
 
 
 def figures_of(marks: Marks) -> Figures:
-    counts = {name: sum(measure(a, b) for a, b in marks.values()) for name, measure in _MEASURES.items()}
-    shares = {name: percent(count / len(marks)) for name, count in counts.items()}
-    intervals = {name: list(map(percent, wilson(count, len(marks)))) for name, count in counts.items()}
+    rates = {name: _rate(marks, measure) for name, measure in _MEASURES.items()}
+    shares = {name: rate.percent for name, rate in rates.items()}
+    intervals = {name: rate.interval for name, rate in rates.items()}
     return Figures.model_validate({"pairs": len(marks), "intervals": intervals} | shares)
+
+
+def _rate(marks: Marks, measure: Callable[[bool, bool], bool]) -> Rate:
+    rate = Rate.over_groups((one.item, measure(one.a, one.b)) for one in marks.values())
+    if 0 < rate.count < rate.total:
+        return rate
+    # Where all pairs fare alike, nothing shows that an item's pairs are worth more than one.
+    return Rate.of(rate.count, rate.total, overlap=rate.total / len({one.item for one in marks.values()}))
 
 
 def compare(first: Marks, second: Marks) -> Difference:
     shared = [(first[key], second[key]) for key in first if key in second]
+    sizes = Counter(ours.item for ours, _ in shared)
+    usual_size = fmean(sizes.values())
     means, intervals, p_values = {}, {}, {}
     for name, measure in _MEASURES.items():
-        gaps = [measure(*ours) - measure(*theirs) for ours, theirs in shared]
-        means[name] = percent(fmean(gaps))
-        intervals[name] = mean_interval(gaps)
-        p_values[name] = float(f"{sign_test(gaps.count(1), gaps.count(-1)):.3g}")
+        gaps = dict.fromkeys(sizes, 0)  # by item: the first's pairs less the second's
+        for ours, theirs in shared:
+            gaps[ours.item] += measure(ours.a, ours.b) - measure(theirs.a, theirs.b)
+        mean = sum(gaps.values()) / len(shared)
+        means[name] = percent(mean)
+        # A value for each item, such that they have the pairs' mean. An item's only pair gives its own gap.
+        intervals[name] = mean_interval([mean + (gap - mean * sizes[item]) / usual_size for item, gap in gaps.items()])
+        wins, losses = sum(gap > 0 for gap in gaps.values()), sum(gap < 0 for gap in gaps.values())
+        p_values[name] = float(f"{sign_test(wins, losses):.3g}")
     return Difference(pairs=len(shared), intervals=intervals, p_values=p_values, **means)

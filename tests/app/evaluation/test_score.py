@@ -7,7 +7,7 @@ import pytest
 from support import releases, scenes
 
 import crossworld
-from crossworld.app.evaluation.scoring.cwpa import compare
+from crossworld.app.evaluation.scoring.cwpa import Mark, compare, figures_of
 from crossworld.rates import sign_test
 
 
@@ -60,8 +60,8 @@ def test_a_failed_request_is_wrong_and_is_asked_again(release, command, server, 
 
 
 def test_the_paired_comparison_on_a_worked_case():
-    ours = {n: (True, n < 9) for n in range(20)}
-    theirs = {n: (True, n in (0, 19)) for n in range(21)}
+    ours = {n: Mark(True, n < 9, item=n) for n in range(20)}
+    theirs = {n: Mark(True, n in (0, 19), item=n) for n in range(21)}
     gap = compare(ours, theirs)
     assert (gap.pairs, gap.cwpa, gap.accuracy_a, gap.p_values["cwpa"], gap.p_values["accuracy_a"]) == (
         20,
@@ -72,6 +72,30 @@ def test_the_paired_comparison_on_a_worked_case():
     )
     assert 0 < gap.intervals["cwpa"][0] < 35 < gap.intervals["cwpa"][1]
     assert sign_test(5100, 4900) == pytest.approx(0.0466, abs=1e-4)
+
+
+def test_variants_that_fare_alike_narrow_no_interval():
+    def marks(right, variants):
+        return {(n, variant): Mark(True, n < right, item=n) for n in range(20) for variant in range(variants)}
+
+    assert figures_of(marks(9, variants=3)).intervals == figures_of(marks(9, variants=1)).intervals
+    alone, thrice = (compare(marks(9, variants), marks(2, variants)) for variants in (1, 3))
+    assert thrice == alone.model_copy(update={"pairs": 60})
+
+
+def test_variants_count_as_one_item_and_the_model_that_the_set_is_hard_for_is_named(release, tmp_path):
+    pairs = crossworld.load_release(release, "test")
+    rows = [{"pair_id": pair.id, "member": member, "model_answer": pair.answer_a} for pair in pairs for member in "AB"]
+    replies = scenes.write_rows(tmp_path / "student.jsonl", rows)
+    assert crossworld.score(release, replies).intervals["cwpa"] == (0, 48.99)
+    table, path = release / "release/test.jsonl", release / "release/manifest.json"
+    one_item = {"source_id": "item", "query": pairs[0].query}
+    scenes.write_rows(table, [row | one_item for row in scenes.read_rows(table)])
+    manifest = json.loads(path.read_text())
+    manifest["models"].append(manifest["models"][0] | {"role": "hard-for", "name": "lab/student"})
+    path.write_text(json.dumps(manifest))
+    score = crossworld.score(release, replies)
+    assert score.intervals["cwpa"] == (0, 79.35) and "chosen to be hard for" in score.notes[0]
 
 
 def test_the_figure_as_a_person_reads_the_replies_stands_beside_the_official_one(release, command, tmp_path):
