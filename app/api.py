@@ -67,10 +67,13 @@ def regenerate_splits(
     test_fraction: float | None = None,
     seed: int = 0,
     max_category_share: float | None = None,
+    protect: Place | Sequence[Place] = (),
+    images: Place | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Funnel:
     """As `crossworld regenerate-splits`."""
-    opened = Run(Path(run).absolute())
-    return regenerating.regenerate_splits(opened, test_pairs, test_fraction, seed, max_category_share, reports)
+    given = {"max_category_share": max_category_share, "protect": protect, "images": images, "columns": columns}
+    return regenerating.regenerate_splits(Run(Path(run).absolute()), test_pairs, test_fraction, seed, given, reports)
 
 
 @freeing_models()

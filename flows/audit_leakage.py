@@ -10,6 +10,7 @@ from crossworld.filters.leakage.comparison import Side
 from crossworld.filters.leakage.matcher import Matcher
 from crossworld.filters.leakage.shortcuts import bare_pair, find_shortcuts
 from crossworld.flows.build.publish import Reports
+from crossworld.flows.remedies import remedies
 from crossworld.models.finding import resolve
 from crossworld.pairs import Pair
 from crossworld.release.reader import ReleaseReader, find_release
@@ -42,12 +43,15 @@ def audit_leakage(settings: Settings, reports: Reports) -> Audit:
         raise InputError(f"{audited} is no release and has no edits, so give a set to compare it with: --against")
 
     unreadable = [problem for side in sides for problem in side.unreadable]
-    audit = Audit(questions=settings.leakage.questions, unreadable=unreadable)
-    if len(sides) == 2:  # train and test
+    audit = Audit(questions=settings.leakage.questions, unreadable=unreadable, has_split=len(sides) == 2)
+    audit.against = [other.name for other in others]
+    if audit.has_split:
         audit.compare(*sides)
-    for side in sides:
-        for other in others:
-            audit.compare(side, other)
+    leaks = [finding for side in sides for other in others for finding in audit.compare(side, other)]
+    # Of thousands of single pictures, a command can name only those that leak.
+    matched = {entry.path for finding in leaks for entry in finding.saves}
+    to_protect = [path for path, rows in theirs.items() if path in matched or not _is_one_picture(path, rows)]
+    audit.remedies = remedies(audit, settings, release, to_protect if leaks else [])
     audit.shortcuts = find_shortcuts(pairs, store)
     reports.write_audit(out, audit)
     return audit
@@ -65,13 +69,17 @@ def _other_sides(sets: dict[Path, list[Row]], matcher: Callable[[], Matcher]) ->
     """A side for each set, and one for all single pictures, since the shell turns `photos/*` into thousands."""
     sides, pictures = list[Side](), list[Row]()
     for path, rows in sets.items():
-        if [row.images for row in rows] == [[path]]:
+        if _is_one_picture(path, rows):
             pictures += rows
         elif rows:
             sides.append(Side.of_rows(path.name, rows, matcher))
     if pictures:
         sides.append(Side.of_rows("the pictures named", pictures, matcher))
     return sides
+
+
+def _is_one_picture(path: Path, rows: list[Row]) -> bool:
+    return [row.images for row in rows] == [[path]]
 
 
 def _supplied_pairs(rows: list[Row]) -> Iterator[Pair]:

@@ -1,6 +1,7 @@
 """The jobs as Prefect flows. Their parameters are the commands' flags."""
 
 from inspect import Parameter
+from logging import Logger, LoggerAdapter
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,18 @@ from prefect.artifacts import create_markdown_artifact
 
 # Deployments name this module, so it is an entry point, as the commands are. Nothing else in flows imports app.
 from crossworld.app import api, reports
-from crossworld.app.reports.markdown import funnel_as_markdown, plain
+from crossworld.app.reports.markdown import audit_as_markdown, funnel_as_markdown
 from crossworld.config import load_settings
+from crossworld.errors import CrossworldError
 from crossworld.filters.leakage.audit import Audit
 from crossworld.flows.demo import DEMO_OUT, demo_flags
 from crossworld.flows.executors.choosing import run_build
+from crossworld.flows.executors.prefect_log import logging_a_flow
 from crossworld.flows.executors.prefect_tasks import TaskExecutor
 from crossworld.options import with_parameters
 from crossworld.run.funnel import Funnel
 from crossworld.settings import OPTIONS
+from crossworld.text.counting import counted
 
 _BUILD_PARAMETERS = {name: option.takes for name, option in OPTIONS.items()} | {"config": str}
 
@@ -36,13 +40,15 @@ def build_train(*in_order: Any, **by_name: Any) -> Funnel:
     flags = {name: value for name, value in given.items() if value is not None}
     config_file = flags.pop("config", None)
     config = Path(config_file) if config_file else None
-    settings = load_settings(config, **flags)
-    if not settings.source:
-        # Only with the demo's items: its protected set would switch off the default test split of any others.
-        flags = demo_flags(settings.out) | flags
-    funnel = _with_artifact(run_build(config, flags, TaskExecutor(), reports), "build-train")
-    if funnel.errors:
-        raise FindingsError(f"{funnel.errors:,} items ended in an error", funnel)
+    with logging_a_flow() as log:
+        settings = load_settings(config, **flags)
+        if not settings.source:
+            # Only with the demo's items: its protected set would switch off the default test split of any others.
+            flags = demo_flags(settings.out) | flags
+        funnel = run_build(config, flags, TaskExecutor(), reports)
+        _report(funnel, "build-train", log)
+        if funnel.errors:
+            raise FindingsError(f"{counted(funnel.errors, 'item')} ended in an error", funnel)
     return funnel
 
 
@@ -53,10 +59,20 @@ def regenerate_splits(
     test_fraction: float | None = None,
     seed: int = 0,
     max_category_share: float | None = None,
+    protect: list[str] | str | None = None,
+    images: str | None = None,
+    columns: dict[str, str] | None = None,
 ) -> Funnel:
-    """Draw train and test anew from a run's pairs: by default a fifth for test."""
-    funnel = api.regenerate_splits(run, test_pairs, test_fraction, seed, max_category_share)
-    return _with_artifact(funnel, "regenerate-splits")
+    """Draw train and test anew from a run's pairs: by default a fifth for test.
+
+    With `protect` and no size, the split stays, and only the pairs that occur in those sets leave it.
+    """
+    with logging_a_flow() as log:
+        funnel = api.regenerate_splits(
+            run, test_pairs, test_fraction, seed, max_category_share, protect or (), images, columns
+        )
+        _report(funnel, "regenerate-splits", log)
+    return funnel
 
 
 @flow(name="audit-leakage", persist_result=False)
@@ -69,15 +85,18 @@ def audit_leakage(
     columns: dict[str, str] | None = None,
 ) -> Audit:
     """Look for shared photos and questions, and for shortcuts. The flow run fails if the audit does."""
-    audit = api.audit(set, out, against or (), config, images=images, columns=columns)
-    lines = [f"{plain(line)}\n" for line in (*audit.lines, f"The report is {Path(out).resolve() / 'leakage.html'}")]
-    create_markdown_artifact("\n".join(lines), key="audit-leakage-summary", description=audit.verdict)
-    if not audit.passed:
-        raise FindingsError(audit.verdict, audit)
+    with logging_a_flow() as log:
+        audit = api.audit(set, out, against or (), config, images=images, columns=columns)
+        report = Path(out).resolve() / "leakage.html"
+        log.info("\n".join([*audit.lines, f"Report: {report}"]))
+        summary = audit_as_markdown(audit, report)
+        create_markdown_artifact(summary, key="audit-leakage-summary", description=audit.verdict)
+        if not audit.passed:
+            raise FindingsError(audit.verdict, audit)
     return audit
 
 
-class FindingsError(Exception):
+class FindingsError(CrossworldError):
     """The job ran to its end, and what it found must fail the flow run."""
 
     def __init__(self, message: str, result: Funnel | Audit | None = None) -> None:
@@ -85,6 +104,9 @@ class FindingsError(Exception):
         self.result = result
 
 
-def _with_artifact(funnel: Funnel, name: str) -> Funnel:
-    create_markdown_artifact(funnel_as_markdown(funnel), key=f"{name}-summary", description=f"{funnel.kept:,} pairs")
-    return funnel
+def _report(funnel: Funnel, name: str, log: LoggerAdapter[Logger]) -> None:
+    """Put the funnel in the flow run's log, and in an artifact."""
+    log.info("\n".join(["", str(funnel), *funnel.places]))
+    create_markdown_artifact(
+        funnel_as_markdown(funnel), key=f"{name}-summary", description=counted(funnel.kept, "pair")
+    )

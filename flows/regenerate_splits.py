@@ -1,11 +1,14 @@
 """Drawing train and test anew from a run's pairs. No editor and no verifier is called."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
 
 from crossworld.config import load_settings
 from crossworld.errors import InputError
 from crossworld.filters.leakage.protection import Protection
-from crossworld.flows.build.inputs import list_protected
+from crossworld.flows.build.inputs import list_protected, updated_state
+from crossworld.flows.build.intake import Sources
 from crossworld.flows.build.publish import Draft, Reports, publish
 from crossworld.flows.build.selection import Selection
 from crossworld.flows.build.splitting import moved_to_test, record_split
@@ -13,13 +16,16 @@ from crossworld.flows.build.upgrade import inherit
 from crossworld.reasons import Reason
 from crossworld.records import Case
 from crossworld.release.manifest import Recipe
-from crossworld.release.split import draw_split
+from crossworld.release.split import Split, draw_split
 from crossworld.run.departures import some_of
-from crossworld.run.folder import Run, write_cases
+from crossworld.run.folder import ProtectedSet, Run, write_cases
 from crossworld.run.funnel import Funnel
 from crossworld.run.history import History
 from crossworld.run.store import Store
+from crossworld.settings import Settings
+from crossworld.sources.places import must_exist
 from crossworld.system.garbage import collecting_rarely
+from crossworld.text.counting import counted
 
 
 def regenerate_splits(
@@ -27,38 +33,110 @@ def regenerate_splits(
     test_pairs: int | None,
     test_fraction: float | None,
     seed: int,
-    max_category_share: float | None,
+    flags: Mapping[str, Any],
     reports: Reports,
 ) -> Funnel:
-    check_request(run, test_pairs, test_fraction)
+    """`flags` are settings, as a build takes them. With sets to protect and no size, the split is only cleaned."""
+    settings = check_request(run, test_pairs, test_fraction, flags)
+    keeps_split = bool(settings.protect) and test_pairs is None and test_fraction is None
     with run.claim(), collecting_rarely():
         recipe = Recipe.last_of(run.release)
         if not recipe:
             raise InputError(f"{run.folder} has no release yet. Run build-train into it first.")
-        settings = load_settings(out=run.folder, max_category_share=max_category_share)
-        protection = Protection(settings.leakage, Store(run.store), run.checked_state().protected, run)
+        protected = _protected_sets(run, settings, flags)
+        protection = Protection(settings.leakage, Store(run.store), protected, run)
+        recipe.protected = [one.path.name for one in protected]
         inputs = list_protected(protection)
         inherit(run, protection.store)
         history = History(run)
 
-        draft = Draft(run.work / "current.jsonl", recipe, causes=dict.fromkeys(history.outdated, "corrected"))
-        write_cases(draft.path, _freed_from_the_split(run))
+        causes = {} if keeps_split else dict.fromkeys(history.outdated, "corrected")
+        draft = Draft(run.work / "current.jsonl", recipe, causes, protected=protected)
+        write_cases(draft.path, run.cases() if keeps_split else _freed_from_the_split(run))
         selection = Selection(draft.cases(), run, protection, keeps_test=False)
-        members = selection.members()
-        size = round(test_fraction * len(members)) if test_fraction is not None else test_pairs
-        if test_fraction and not size:
-            raise InputError(f"A fraction of {test_fraction} of {len(members)} pairs is no pair. Ask for more.")
-        split, notes = draw_split(members, size, seed, settings.max_category_share)
-        selection.divide(split, seed)
-        record_split(run, recipe)
-        recipe.split_seed = seed if selection.test else None
-        draft.notes = [moved_to_test(selection, history), f"The earlier split is on record in {run.splits}", *notes]
+        if settings.protect and history.shipped and not _any_is_left(selection, draft):
+            raise InputError("Every pair occurs in the protected sets. Name the test set's own files after --protect.")
+        if keeps_split:
+            write_cases(draft.path, _with_leaks_marked(draft.cases(), selection))
+            selection = Selection(draft.cases(), run, protection, keeps_test=False)
+            draft.notes = _keep_split(selection, history)
+        else:
+            members = selection.members()
+            size = _size_of_test(test_pairs, test_fraction, len(members))
+            split, notes = draw_split(members, size, seed, settings.max_category_share)
+            selection.divide(split, seed)
+            in_train = {member.key for member in members} - split.test - split.dropped
+            draft.notes = [*_changes_of_side(selection, history, in_train), *notes]
+        if not keeps_split or len(selection.test) < _in_test(history):
+            record_split(run, recipe)
+            draft.notes.append(f"The earlier split is on record in {run.splits}")
+        if not keeps_split:
+            recipe.split_seed = seed if selection.test else None
         funnel = publish(draft, selection, history, reports)
 
         funnel.inputs = inputs
         if ids := [case.id for case in run.cases() if case.is_pair and case.reason is Reason.OVERLAPS_TEST]:
-            funnel.notes.append(f"{len(ids):,} pairs bridge train and test, and are in neither: {some_of(ids)}.")
+            funnel.notes.append(
+                f"Left out of train for sharing a photo or a question with test: {counted(len(ids), 'pair')} "
+                f"({some_of(ids)}). Another draw may bring them back."
+            )
         return funnel
+
+
+def _protected_sets(run: Run, settings: Settings, flags: Mapping[str, Any]) -> list[ProtectedSet]:
+    """The run's protected sets and the new ones. Of its own source only the held-out rows count, as in a build."""
+    sources = {case.source for case in run.cases()} if settings.protect else set()
+    with_held_out: set[Path] = set()
+    if own := [path for path in settings.protect if path in sources]:
+        settings = load_settings(out=run.folder, source=own, **flags)  # with the way in which they were read
+        with_held_out = Sources(settings).with_held_out
+    return updated_state(run, settings, with_held_out).protected
+
+
+def _any_is_left(selection: Selection, draft: Draft) -> bool:
+    return any(selection.place(case).outcome == "kept" for case in draft.cases())
+
+
+def _size_of_test(test_pairs: int | None, test_fraction: float | None, pairs: int) -> int | None:
+    if test_fraction is None:
+        return test_pairs
+    size = round(test_fraction * pairs)
+    if test_fraction and not size:
+        raise InputError(f"A fraction of {test_fraction} of {counted(pairs, 'pair')} is no pair. Ask for more.")
+    return size
+
+
+def _with_leaks_marked(cases: Iterable[Case], selection: Selection) -> Iterator[Case]:
+    """The cases, where a pair that leaks is a pair no more, and holds no place in the test split."""
+    for case in cases:
+        placed = selection.place(case.model_copy())
+        yield placed.model_copy(update={"test_order": None}) if case.is_pair and not placed.is_pair else case
+
+
+def _keep_split(selection: Selection, history: History) -> list[str]:
+    """Leave each pair on its side, unless a protected set holds it. Gives what the user should know."""
+    if not selection.test and _in_test(history):
+        raise InputError(
+            "No test pair would be left, as if the protected set were this run's own test split. That one is always "
+            "protected. To draw a new split from the other pairs, give --test-pairs too."
+        )
+    selection.divide(Split(frozenset(history.test), frozenset(history.dropped)), seed=None)
+    return ["No pair has changed sides. The run now keeps these sets out of every build and split."]
+
+
+def _in_test(history: History) -> int:
+    return sum(pair.split == "test" for pair in history.shipped.values())
+
+
+def _changes_of_side(selection: Selection, history: History, in_train: set[str]) -> list[str]:
+    """Warn of the pairs that have moved, since a model may be trained on one release and scored on the other."""
+    notes = [moved_to_test(selection, history)] if selection.test & history.train else []
+    if moved := history.test & in_train:
+        notes.append(
+            f"Train now holds {counted(len(moved), 'pair')} of the earlier test split. "
+            "Do not score a model of this release on that split."
+        )
+    return notes
 
 
 def _freed_from_the_split(run: Run) -> Iterator[Case]:
@@ -70,9 +148,16 @@ def _freed_from_the_split(run: Run) -> Iterator[Case]:
             yield case
 
 
-def check_request(run: Run, test_pairs: int | None, test_fraction: float | None) -> None:
+def check_request(run: Run, test_pairs: int | None, test_fraction: float | None, flags: Mapping[str, Any]) -> Settings:
+    """Refuse the mistakes that show at a glance. Gives the run's settings, with these flags."""
     if test_pairs is not None and test_fraction is not None:
         raise InputError("Give either --test-pairs or --test-fraction, not both.")
     if (test_pairs or 0) < 0 or not 0 <= (test_fraction or 0) <= 1:
         raise InputError("--test-pairs must be 0 or more, and --test-fraction from 0 to 1.")
     run.checked_state()
+    settings = load_settings(out=run.folder, **flags)
+    if (settings.images or settings.columns) and not settings.protect:
+        raise InputError("--images and --column say how to read the sets after --protect, and none is given.")
+    for path in filter(None, (*settings.protect, settings.images)):
+        must_exist(path)
+    return settings

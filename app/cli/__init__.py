@@ -93,23 +93,30 @@ def doctor(
 
 
 @app.command()
+@setting_flags("protect", "images", "columns")
 def regenerate_splits(
     run: Annotated[Path, Argument(help="A run's folder.")],
     test_pairs: Annotated[int | None, Option(min=0, help="Pairs to put in the test split.")] = None,
     test_fraction: Annotated[float | None, Option(min=0, max=1, help="Or their share of all pairs.")] = None,
     seed: int = 0,
     max_category_share: Annotated[float | None, Option(min=0, max=1, help="Of the test split, for any one.")] = None,
+    **flags: Any,
 ) -> None:
-    """Draw train and test anew from a run's pairs, with no editor or verifier call."""
+    """Draw train and test anew from a run's pairs, with no editor or verifier call.
+
+    With --protect alone, the split stays, and only the pairs that occur in those sets leave it.
+    """
     from crossworld.app.cli.display import print_funnel
     from crossworld.flows.regenerate_splits import check_request
     from crossworld.run.folder import Run
 
-    if test_pairs is None and test_fraction is None:
-        raise typer.BadParameter("give --test-pairs or --test-fraction")
+    given = as_settings(flags)
+    if test_pairs is None and test_fraction is None and not given.get("protect"):
+        raise typer.BadParameter("give --test-pairs, --test-fraction or --protect")
     with errors_exit_2():
-        check_request(Run(run), test_pairs, test_fraction)
-        print_funnel(run_flow("regenerate_splits", str(run), test_pairs, test_fraction, seed, max_category_share))
+        check_request(Run(run), test_pairs, test_fraction, given)
+        funnel = run_flow("regenerate_splits", str(run), test_pairs, test_fraction, seed, max_category_share, **given)
+    print_funnel(funnel)
 
 
 @app.command()

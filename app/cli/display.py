@@ -32,8 +32,7 @@ def print_funnel(funnel: "Funnel") -> None:
     PlainConsole().print("", table, "", sep="")
     for paragraph in funnel.findings:
         print_lines(paragraph, "")
-    places = f"Release: {funnel.out / 'release'}", f"Report:  {funnel.out / 'reports/index.html'}"
-    print_lines(*funnel.notes, *funnel.remarks, *places)
+    print_lines(*funnel.notes, *funnel.remarks, *funnel.places)
 
 
 def print_check(check: "Check") -> None:

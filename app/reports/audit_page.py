@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from crossworld.app.reports.clues import CLUES
 from crossworld.app.reports.pages import pages
 from crossworld.errors import ImageError
 from crossworld.filters.leakage.audit import Audit
@@ -23,7 +24,9 @@ def write_audit(folder: Path, audit: Audit) -> None:
     """Write leakage.json and leakage.html."""
     files.write(folder / "leakage.json", audit.model_dump_json(indent=1) + "\n")
     template = pages.get_template("leakage.html")
-    page = template.render(audit=audit, shown=_GROUPS_SHOWN, listed=_ROWS_LISTED, thumbnail=cache(_thumbnail))
+    page = template.render(
+        audit=audit, clues=CLUES, shown=_GROUPS_SHOWN, listed=_ROWS_LISTED, thumbnail=cache(_thumbnail)
+    )
     files.write(folder / "leakage.html", page)
 
 

@@ -1,8 +1,10 @@
-"""A run's summary as Markdown, for Prefect's artifacts."""
+"""The summaries of a run and of an audit as Markdown, for Prefect's artifacts."""
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+from crossworld.filters.leakage.audit import Audit
 from crossworld.run import pilot
 from crossworld.run.funnel import Funnel
 
@@ -25,6 +27,10 @@ def funnel_as_markdown(funnel: Funnel) -> str:
             blocks += [_table(header, ["---"] + ["---:"] * (len(header) - 1), rows) for header, rows in tables]
     blocks += ["### The run", *map(plain, (*funnel.inputs, f"The run is in {funnel.out}"))]
     return "\n\n".join(blocks) + "\n"
+
+
+def audit_as_markdown(audit: Audit, report: Path) -> str:
+    return "\n\n".join(map(plain, (*audit.lines, f"The report is {report}"))) + "\n"
 
 
 def _table(header: Sequence[str], alignments: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

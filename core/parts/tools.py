@@ -107,6 +107,5 @@ def _charged(work: Sequence[tuple[Case, object]], entries: Sequence[Entry[Result
     step = _STEPS.get(name, name)
     for (case, _), entry in zip(work, entries, strict=True):
         case.seconds = round(case.seconds + entry.seconds, 3)
-        if entry.seconds:
-            case.seconds_by_step[step] = round(case.seconds_by_step.get(step, 0) + entry.seconds, 3)
+        case.seconds_by_step[step] = round(case.seconds_by_step.get(step, 0) + entry.seconds, 3)
     return [entry.result for entry in entries]

@@ -50,9 +50,10 @@ def draw(members: Sequence[Member], size: int, seed: int, max_share: float = 1, 
         raise InputError(f"Cannot put {size} pairs in the test split: there are only {len(members)}.")
     if not _fits(available, size, max_share):
         fitting = max(smaller for smaller in range(size) if _fits(available, smaller, max_share))
+        counts = ", ".join(f"{count:,} {name}" for name, count in available.most_common())
         raise InputError(
             f"Cannot draw {size} test pairs with no category over {max_share:.0%}: the pairs by category are "
-            f"{dict(available.most_common())}. {fitting} would fit."
+            f"{counts}. {fitting or 'None'} would fit. To draw more, raise max_category_share."
         )
     cap = _cap(size, max_share)
     quotas = _quotas(available, size, cap)

@@ -6,11 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from crossworld.reasons import ERRORS, Reason
+from crossworld.reasons import Reason
 from crossworld.run.breakdown import UNKNOWN, Breakdown, Loss
 
 _LOSSES_ADVISED = 3
 _MOST_ATTEMPTS = 3
+_FEWEST_TO_BLAME = 5
 
 _READING = "`crossworld inspect` lists such rows with their causes."
 _RIGHTLY_OUT = "Nothing to change: keeping these would leak."
@@ -64,9 +65,12 @@ _REMEDIES: dict[Reason | str, str] = {
     Reason.LEAKED_EDIT: _RIGHTLY_OUT,
     Reason.OVERLAPS_TEST: "A new or smaller test split from `crossworld regenerate-splits` may tie fewer pairs to it.",
     Reason.REVIEWED_OUT: "From your verdicts, `crossworld judge pairs` finds the checks that would refuse such pairs.",
+    "no_question": f"These photos may show nothing that a local edit could change. {_OTHER_PLANNER}",
+    "too_easy": "The model of `--hard-for` gets these right. `--variants` tries other answers on the same items.",
 }
 # The reasons that an edit is to blame for. Another attempt may do better.
 _OF_THE_EDIT = list(Reason)[list(Reason).index(Reason.BLANK_EDIT) : list(Reason).index(Reason.CAPTION) + 1]
+_NOT_PAINTABLE = Reason.NO_OPTIONS, "no_question", Reason.PLANNER_DECLINED, Reason.EDITOR_DECLINED
 _ONLY_COLOURS = "The cpu profile only repaints things that it can outline. `--profile` gpu makes every kind of edit."
 _SUPPLIED = (
     "These edits came with their rows, so no editor setting bears on them. "
@@ -96,18 +100,28 @@ class Setup:
 def advise(breakdown: Breakdown, setup: Setup) -> list[Advice]:
     """Advice on the largest losses, the largest first."""
     largest = list(breakdown.losses.items())[:_LOSSES_ADVISED]
-    return [Advice(reason=reason, times=loss.times, text=_advice_on(reason, loss, setup)) for reason, loss in largest]
+    advice = []
+    for reason, loss in largest:
+        text = " ".join(_kind_to_blame(loss, breakdown) + _advice_on(reason, loss, setup))
+        advice.append(Advice(reason=reason, times=loss.times, text=text))
+    return advice
 
 
-def _advice_on(reason: Reason | str, loss: Loss, setup: Setup) -> str:
+def _kind_to_blame(loss: Loss, breakdown: Breakdown) -> list[str]:
+    """A sentence on the kind of edit that has most of a loss, if that is far more than its share of all edits."""
+    edits = sum(kind.tried for kind in breakdown.kinds.values())
+    for kind, count in loss.kinds.items():
+        if kind in breakdown.kinds and kind != UNKNOWN and count >= _FEWEST_TO_BLAME:
+            share = breakdown.kinds[kind].tried / edits
+            if count / loss.times > max(0.5, 1.5 * share):
+                return [f"{count:,} were edits of the kind {kind}, which is {share:.0%} of all edits."]
+    return []
+
+
+def _advice_on(reason: Reason | str, loss: Loss, setup: Setup) -> list[str]:
     is_of_the_edit = reason in _OF_THE_EDIT
     are_supplied = 2 * loss.supplied > loss.times
-    sentences = []
-    if len(loss.kinds) > 1 and reason not in ERRORS:
-        kind, count = max(sorted(loss.kinds.items()), key=lambda one: one[1])
-        if 2 * count > loss.times and kind != UNKNOWN:
-            sentences.append(f"{count:,} were edits of the kind {kind}.")
-    sentences.append(_SUPPLIED if is_of_the_edit and are_supplied else _remedy(reason, setup))
+    sentences = [_SUPPLIED if is_of_the_edit and are_supplied else _remedy(reason, setup)]
     if is_of_the_edit and not are_supplied and setup.attempts < _MOST_ATTEMPTS:
         sentences.append(f"Raising `attempts` from {setup.attempts} to {_MOST_ATTEMPTS} tries such items again.")
     if loss.thresholds:
@@ -116,13 +130,13 @@ def _advice_on(reason: Reason | str, loss: Loss, setup: Setup) -> str:
         sentences.append(
             f"{count:,} missed `checks.{name}`{now}. Loosening it costs precision, which `crossworld review` measures."
         )
-    return " ".join(sentences)
+    return sentences
 
 
 def _remedy(reason: Reason | str, setup: Setup) -> str:
     if reason is Reason.LEAKED_QUESTION and setup.compares_options:
         return _RIGHTLY_OUT
-    if setup.only_recolours and reason in (Reason.PLANNER_DECLINED, Reason.EDITOR_DECLINED, Reason.NO_OPTIONS):
+    if setup.only_recolours and reason in _NOT_PAINTABLE:
         return _ONLY_COLOURS
     if setup.only_recolours and reason in _OF_THE_EDIT:
         return "The cpu profile has a simple editor and small verifiers. `--profile` gpu has stronger ones."

@@ -98,6 +98,10 @@ class Funnel(BaseModel):
         return [*read, *lost, ("kept", self.kept, kept)]
 
     @property
+    def places(self) -> list[str]:
+        return [f"Release: {self.out / 'release'}", f"Report:  {self.out / 'reports/index.html'}"]
+
+    @property
     def findings(self) -> list[str]:
         """The paragraphs that tell what to change: all for a pilot, and the advice for a run with no pair."""
         paragraphs: list[str] = []

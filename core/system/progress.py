@@ -1,6 +1,8 @@
 """Progress bars and notes, on standard error so that standard output stays a command's result."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import IO, Any, TypeVar
 
 from rich.console import Console
@@ -10,6 +12,9 @@ from rich.text import Text
 from crossworld.system.terminal import printable, unescaped
 
 T = TypeVar("T")
+
+_SECONDS_BETWEEN_LINES = 30
+_listeners: list[Callable[[str], object]] = []
 
 
 class PlainConsole(Console):
@@ -31,6 +36,22 @@ console = PlainConsole(stderr=True)
 
 def note(message: str) -> None:
     console.print(message, soft_wrap=True)
+    _tell(message)
+
+
+@contextmanager
+def listening(listener: Callable[[str], object]) -> Iterator[None]:
+    """Hand each note, and now and then a line for each bar, to `listener` too. The newest listener gets them."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
+def _tell(line: str) -> None:
+    for listener in _listeners[-1:]:
+        listener(line)
 
 
 def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
@@ -38,4 +59,10 @@ def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
     columns = name, BarColumn(14), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
     # Rich's redirection would act on the escape codes in what others print.
     with Progress(*columns, console=console, redirect_stdout=False, redirect_stderr=False) as progress:
-        yield from progress.track(items, total=total, description=printable(label))
+        started = told = time.monotonic()
+        for done, item in enumerate(progress.track(items, total=total, description=printable(label)), 1):
+            now = time.monotonic()
+            if done == total > 1 or now - told >= _SECONDS_BETWEEN_LINES:
+                _tell(f"{label}: {done:,} of {total:,} in {now - started:,.0f} s")
+                told = now
+            yield item

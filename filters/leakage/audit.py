@@ -16,6 +16,7 @@ class Comparison(BaseModel):
     left: str
     right: str
     images: tuple[int, int]
+    questions: tuple[int, int] = (0, 0)  # rows that have one
     findings: dict[str, int]  # by kind, and for photos by the worlds involved
 
 
@@ -32,14 +33,23 @@ class Group(BaseModel):
         return [{"id": entry.id, "image": entry.image, "row": entry.row} for entry in entries]
 
 
+class Remedy(BaseModel):
+    text: str  # flags and settings stand in backticks
+    command: str | None = None
+
+
 class Audit(BaseModel):
     questions: QuestionRule
+    has_split: bool = False  # train was compared with test
+    against: list[str] = []  # the other sets' names
+    test_in_protected: int = 0  # test pairs that a build left in place, although a protected set holds them
     comparisons: list[Comparison] = []
     findings: list[Finding] = []
     groups: list[Group] = []
     near_misses: list[Finding] = []  # alike to the embedding, but not the same on a close look
     unreadable: list[str] = []
     shortcuts: Shortcuts = Shortcuts()
+    remedies: list[Remedy] = []
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -52,7 +62,10 @@ class Audit(BaseModel):
         findings = [*copies, *shared_questions(left, right, self.questions)]
         counts = Counter(map(_label, findings))
         sizes = len(left.by_image), len(right.by_image)
-        self.comparisons.append(Comparison(left=left.name, right=right.name, images=sizes, findings=counts))
+        asked = _rows_with_a_question(left), _rows_with_a_question(right)
+        self.comparisons.append(
+            Comparison(left=left.name, right=right.name, images=sizes, questions=asked, findings=counts)
+        )
         self.findings += findings
         self.groups += _groups(findings)
         # One for each photo on the right, or the saves of one picture would fill the list.
@@ -80,10 +93,20 @@ class Audit(BaseModel):
             counts = "; ".join(f"{label}: {count:,}" for label, count in one.findings.items()) or "clean"
             lines.append(f"{one.left} ({one.images[0]:,} images) against {one.right} ({one.images[1]:,}): {counts}")
         if flagged := self.shortcuts.flagged:
-            lines.append(f"Shortcuts that give a world away: {', '.join(flagged)}.")
+            lines.append(
+                f"Shortcuts, which are no leaks and fail no audit: {', '.join(flagged)}. "
+                "A model could use them in place of the evidence; leakage.html says what to do."
+            )
         elif self.shortcuts.probes:
             lines.append(f"No shortcut found in {self.shortcuts.pairs:,} pairs.")
-        return lines + self.unreadable[:5]
+        lines += self.unreadable[:5]
+        for remedy in self.remedies:
+            lines += [remedy.text, f"  {remedy.command}"] if remedy.command else [remedy.text]
+        return lines
+
+
+def _rows_with_a_question(side: Side) -> int:
+    return len({entry.row for entry in side.entries if entry.question})
 
 
 def _groups(findings: list[Finding]) -> list[Group]:

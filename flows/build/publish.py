@@ -14,7 +14,7 @@ from crossworld.release.validate import validate
 from crossworld.release.writer import write_release
 from crossworld.run.advice import Setup, advise
 from crossworld.run.departures import departures, describe
-from crossworld.run.folder import read_cases, write_cases
+from crossworld.run.folder import ProtectedSet, read_cases, write_cases
 from crossworld.run.funnel import Forecast, Funnel
 from crossworld.run.history import History
 from crossworld.run.store import Store
@@ -40,6 +40,7 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     forecast: Forecast | None = None
     spared: list[str] = field(default_factory=list)  # a filter's errors on pairs that stay even so
+    protected: list[ProtectedSet] | None = None  # for the run to remember, if it does not yet
 
     def cases(self) -> Iterator[Case]:
         return read_cases(self.path)
@@ -49,6 +50,8 @@ def publish(draft: Draft, selection: Selection, history: History, reports: Repor
     """Put a new ledger, release and reports in place, all of them or none."""
     run, store = history.run, selection.protection.store
     audit = selection.final_audit()
+    audit.against, audit.test_in_protected = draft.recipe.protected, len(selection.test_in_protected)
+    audit.has_split = any(one.right == "test" for one in audit.comparisons)
     ledger, release, pages = (run.draft / part.name for part in (run.ledger, run.release, run.reports))
     write_cases(ledger, map(selection.place, draft.cases()))
 
@@ -70,7 +73,7 @@ def publish(draft: Draft, selection: Selection, history: History, reports: Repor
     funnel.spared = draft.spared
     funnel.departures = departures(history.shipped, read_cases(ledger), draft.causes)
     funnel.notes += describe(funnel.departures)
-    _draft_records(history, funnel)
+    _draft_records(draft, history, funnel)
     run.publish_draft()
     return funnel
 
@@ -86,7 +89,7 @@ def _setup_of(recipe: Recipe) -> Setup:
     )
 
 
-def _draft_records(history: History, funnel: Funnel) -> None:
+def _draft_records(draft: Draft, history: History, funnel: Funnel) -> None:
     """Add the log of departures and the run's memory to the draft, so that they change with the release."""
     run = history.run
     if funnel.departures:
@@ -95,6 +98,8 @@ def _draft_records(history: History, funnel: Funnel) -> None:
         files.write(run.draft / run.departures.name, earlier + "".join(lines))
     state = run.state()
     state.rejected = history.rejected
+    if draft.protected is not None:
+        state.protected = draft.protected
     if funnel.kept:  # the request for a split has been met, and from now on the ledger holds the split
         state.settings.pop("test_pairs", None)
     run.save(state, as_draft=True)

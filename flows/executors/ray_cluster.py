@@ -22,8 +22,8 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from crossworld.errors import CrossworldError, InputError
 from crossworld.flows.build.steps import Step
-from crossworld.flows.executors.in_process import Executor, run_step
-from crossworld.flows.executors.prefect_tasks import task_for
+from crossworld.flows.executors.in_process import run_step
+from crossworld.flows.executors.prefect_tasks import NamingExecutor
 from crossworld.system.loopback import HOST
 from crossworld.system.progress import note
 
@@ -32,8 +32,9 @@ _RETRIES = 3
 _TOKEN_CPU = 0.01  # Ray ends idle workers when no CPU is free, and their models with them
 
 
-class RayExecutor(Executor):
+class RayExecutor(NamingExecutor):
     def __init__(self, runner: RayTaskRunner[Any], wanted: int | None, loads_models: bool) -> None:
+        super().__init__()
         self._runner, self._resources = runner, ray.cluster_resources()
         gpus = int(self._resources.get("GPU", 0)) if loads_models else 0
         free_gpus = int(ray.available_resources().get("GPU", 0))
@@ -82,7 +83,7 @@ class RayExecutor(Executor):
             max_calls=0,
             max_retries=_RETRIES,
         ):
-            return self._runner.submit(task_for(step.__name__, shard, work), {}).result()
+            return self._runner.submit(self.task_for(step, shard, work), {}).result()
 
     def _packed(self, step: Step) -> bytes:
         """The object that the step is a method of, pickled once. It holds the user's parts, so no file has to."""

@@ -101,7 +101,7 @@ def test_the_deployments_run_on_a_real_server(run, tmp_path, config, server, fre
             result = run(*start, "build-train/default", *given, PREFECT_API_URL=url)
             assert result.returncode == 0, result.stdout + result.stderr
             for name, given, fails in (
-                ("regenerate-splits", ["run=mine", "test_pairs=2"], False),
+                ("regenerate-splits", ["run=mine", "test_pairs=2", "protect=photo-5.png"], False),
                 ("audit-leakage", ["set=mine", "out=clean"], False),
                 ("audit-leakage", ["set=mine", "against=items.jsonl", "out=leaky"], True),
             ):
@@ -110,6 +110,7 @@ def test_the_deployments_run_on_a_real_server(run, tmp_path, config, server, fre
             cancel_a_stuck_run(run, api, url, server, psutil.Process(serving.pid))
             summaries = {one["key"]: one["data"] for one in api.post("/artifacts/latest/filter", json={}).json()}
             tasks = {task["name"] for task in api.post("/task_runs/filter", json={}).json()}
+            logs = api.post("/logs/filter", json={}).json()
             settings = api.get("/admin/settings").json()
         finally:
             serving.terminate()
@@ -117,6 +118,12 @@ def test_the_deployments_run_on_a_real_server(run, tmp_path, config, server, fre
     assert "| has_word | 1 | rejected by NoWord |" in summaries["build-train-summary"]
     assert "3 train, 2 test" in summaries["regenerate-splits-summary"]
     assert "Leaks found" in summaries["audit-leakage-summary"]
+    assert "### Time by step" in summaries["build-train-summary"]
+    assert "photo-5.png" in summaries["regenerate-splits-summary"]
+    log = "\n".join(line["message"] for line in logs)
+    for told in ("6 of 6 items done", "4 train, 1 test", f"Release: {tmp_path / 'mine/release'}", "Error: Leaks found"):
+        assert told in log
+    assert "Traceback" not in log and any("compose: 6 of 6" in line["message"] and line["task_run_id"] for line in logs)
     assert {"screen shard-1", "plan shard-1", "edit shard-1"} <= tasks
     assert settings["server"]["analytics_enabled"] is False
     with pytest.raises(httpx.ConnectError):

@@ -1,4 +1,6 @@
+import html
 import json
+import re
 
 import numpy as np
 import pytest
@@ -6,7 +8,9 @@ from support import scenes
 from support.scenes import item, write_rows
 
 import crossworld
+from crossworld.app.reports import write_audit
 from crossworld.errors import InputError
+from crossworld.filters.leakage.audit import Audit
 from crossworld.filters.leakage.shortcuts import bare_pair, find_shortcuts
 from crossworld.imaging import images
 from crossworld.imaging.geometry import Size
@@ -73,6 +77,7 @@ def test_all_four_combinations_of_worlds_and_the_questions_are_compared(publishe
     )
     page = (tmp_path / "audit/leakage.html").read_text()
     assert page.count('src="data:image/jpeg') == page.count("src=") >= 10 and "<b>it" not in page
+    assert "lies in no run" in result.remedies[0].text and "Any benchmark: none was named" in page
 
 
 @pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:999])])
@@ -90,7 +95,11 @@ def test_any_set_can_be_compared_with_any_others(tmp_path):
     other = write_rows(
         tmp_path / "other.jsonl", [item(tmp_path, 9, question="what color is disc number 2", choices=OPTIONS)]
     )
-    found = {(one.kind, one.left.id, one.right.id) for one in audit(tmp_path, source, folder, other).findings}
+    result = audit(tmp_path, source, folder, other, tmp_path / "photo-9.png")
+    assert result.remedies[0].command == f"crossworld build-train {source} --out RUN --protect {folder} {other}"
+    assert [one.questions for one in result.comparisons] == [(3, 0), (3, 1), (3, 0)]
+    assert (tmp_path / "audit/leakage.html").read_text().count("(not compared)") == 2
+    found = {(one.kind, one.left.id, one.right.id) for one in result.findings}
     assert found == {("image", "item-1", "turned.jpg"), ("question", "item-2", "item-9")}
     assert audit(tmp_path, source, other, questions="question+options").passed
     with pytest.raises(InputError, match="--against"):
@@ -104,10 +113,17 @@ def flagged(
     pairs = []
     for n in range(24):
         paths = tmp_path / f"{n}a.png", tmp_path / f"{n}b.{suffix}"
-        scenes.save(scenes.scene(n, OPTIONS[n % 2]), paths[0])
+        if not paths[0].exists():
+            scenes.save(scenes.scene(n, OPTIONS[n % 2]), paths[0])
         scenes.save(spoil(scenes.scene(n, OPTIONS[1 - n % 2])), paths[1])
         pairs.append(bare_pair(paths, answers(n), sorted(answers(n))))
-    return set(find_shortcuts(pairs, Store(tmp_path / "store")).flagged)
+    shortcuts = find_shortcuts(pairs, Store(tmp_path / "store"))
+    write_audit(tmp_path, Audit(questions="question", shortcuts=shortcuts))
+    page = (tmp_path / "leakage.html").read_text()
+    advised = ", ".join(re.findall("<li><b>(.+?)</b>", html.unescape(page)))
+    assert set(filter(None, advised.split(", "))) == set(shortcuts.flagged)
+    assert ("In scoring" in page) == bool(shortcuts.flagged) == ("No shortcut found" not in page)
+    return set(shortcuts.flagged)
 
 
 def stamp(pixels):

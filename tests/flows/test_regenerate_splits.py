@@ -1,5 +1,6 @@
 import json
 import random
+import shlex
 from collections import Counter
 
 import pytest
@@ -7,8 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import scenes
 from support.scenes import contents, item, read_rows
+from typer.testing import CliRunner
 
+import crossworld
 from crossworld import regenerate_splits
+from crossworld.app import cli
 from crossworld.errors import CrossworldError, InputError
 from crossworld.flows.build import publish
 from crossworld.gen.options import balanced_orders
@@ -35,27 +39,28 @@ def cropped_twin(folder, number):
 
 
 def test_a_new_draw_calls_no_model_and_its_bytes_depend_on_the_seed_alone(build, ledger, server, tmp_path):
-    build([item(tmp_path, n, "blue") for n in range(10)], **QUICK)
+    build([item(tmp_path, n, "blue") for n in range(8)], **QUICK)
     run, first_test = tmp_path / "run", side(ledger, "test")
     server.requests.clear()
     funnel = regenerate_splits(run, test_pairs=4, seed=1)
     drawn, test = contents(run / "release"), side(ledger, "test")
-    assert (funnel.train, funnel.test, validate(run)) == (6, 4, [])
+    assert (funnel.train, funnel.test, validate(run)) == (4, 4, [])
     assert f"{len(test - first_test)} of the 4 test pairs were in train before" in funnel.notes[0]
+    assert f"Train now holds {len(first_test - test)} pair" in funnel.notes[1]
     assert {pair["source_id"] for pair in json.loads((run / "splits/1.json").read_text())["test"]} == first_test
     letters = Counter((row["member"], row["response"]) for row in read_rows(run / "release/test.jsonl"))
     assert len(letters) == 8
     regenerate_splits(run, test_fraction=0.7, seed=2)
-    regenerate_splits(run, test_fraction=0.4, seed=1)
+    regenerate_splits(run, test_fraction=0.5, seed=1)
     assert contents(run / "release") == drawn and server.requests == []
     assert sorted(path.name for path in (run / "splits").iterdir()) == ["1.json", "2.json", "3.json"]
 
 
 def test_the_sources_order_does_not_change_the_split(build, tmp_path):
-    rows = [item(tmp_path, n, "blue") for n in range(6)]
+    rows = [item(tmp_path, n, "blue") for n in range(4)]
     tests = []
     for out, source in ((tmp_path / "one", rows), (tmp_path / "other", rows[::-1])):
-        build(source, out=out, test_pairs=3, **QUICK)
+        build(source, out=out, test_pairs=2, **QUICK)
         tests.append({(r["source_id"], r["query"], r["response"]) for r in read_rows(out / "release/test.jsonl")})
     assert tests[0] == tests[1]
 
@@ -75,12 +80,12 @@ def test_later_builds_keep_the_test_split_and_protect_it(build, ledger, server, 
     [held_out], before = side(ledger, "test"), contents(tmp_path / "run/release/test")
     table, number = (tmp_path / "run/release/test.jsonl").read_bytes(), int(held_out[-1])
     later = [cropped_twin(tmp_path, number), item(tmp_path, 7, "blue", question=rows[number]["question"].upper())]
-    later += [item(tmp_path, n, "blue") for n in range(10, 16)]
+    later += [item(tmp_path, n, "blue") for n in range(10, 13)]
     snapshots = []
     for _ in range(2):
         funnel = build(later + rows, seed=5, **QUICK)
         snapshots.append(outside_store(tmp_path / "run"))
-    assert (funnel.train, funnel.test, funnel.lost) == (10, 1, {"overlaps_test": 2}) and snapshots[0] == snapshots[1]
+    assert (funnel.train, funnel.test, funnel.lost) == (7, 1, {"overlaps_test": 2}) and snapshots[0] == snapshots[1]
     assert contents(tmp_path / "run/release/test") == before
     assert (tmp_path / "run/release/test.jsonl").read_bytes() == table
     assert not any("twin" in request.text for request in server.requests)
@@ -96,6 +101,42 @@ def test_a_set_protected_later_also_clears_the_pairs_from_before(build, ledger, 
     assert json.loads((tmp_path / "run/reports/leakage.json").read_text())["passed"]
 
 
+def test_a_failed_audits_command_cleans_the_run_and_the_run_remembers_the_set(build, ledger, tmp_path, monkeypatch):
+    rows, run = [item(tmp_path, n, "blue") for n in range(4)], tmp_path / "run"
+    build(rows, test_pairs=2, **QUICK)
+    for row in ledger().values():
+        assert row["seconds"] == pytest.approx(sum(row["seconds_by_step"].values()))
+        assert {"read photos", "compose", "verify B"} < row["seconds_by_step"].keys()
+    in_train, stays_in_train = sorted(side(ledger, "train"))
+    in_test, stays_in_test = sorted(side(ledger, "test"))
+    leaks = [{"image": f"photo-{in_train[-1]}.png", "asks": "New?"}, {"asks": rows[int(in_test[-1])]["question"]}]
+    bench = scenes.write_rows(tmp_path / "their $bench.jsonl", leaks)
+
+    def audited():
+        return crossworld.audit(run, tmp_path / "audit", bench, columns={"question": "asks"})
+
+    [remedy] = audited().remedies
+    assert "1 of train and 1 of test" in remedy.text and "--protect" in (tmp_path / "audit/leakage.html").read_text()
+    monkeypatch.setattr(cli, "run_flow", lambda name, *given, **flags: getattr(crossworld, name)(*given, **flags))
+    result = CliRunner().invoke(cli.app, shlex.split(remedy.command)[1:], catch_exceptions=False)
+    assert result.exit_code == 0 and in_train in result.stdout and in_test in result.stdout
+    assert (side(ledger, "train"), side(ledger, "test")) == ({stays_in_train}, {stays_in_test}) and audited().passed
+    assert json.loads((run / "release/manifest.json").read_text())["protected"] == [bench.name]
+
+    cleaned = outside_store(run)
+    regenerate_splits(run, protect=bench)
+    assert outside_store(run) == cleaned
+    assert build(rows, **QUICK).lost == {"leaked_photo": 1, "leaked_question": 1}
+    assert side(ledger, "test") == {stays_in_test}
+
+
+def test_a_source_that_is_protected_later_gives_only_its_held_out_rows(build, tmp_path):
+    rows = [item(tmp_path, n, "blue", split="train") for n in range(2)]
+    build([*rows, item(tmp_path, 1, id="held", question="Another?", split="test")], test_pairs=0, **QUICK)
+    funnel = regenerate_splits(tmp_path / "run", test_pairs=0, protect=tmp_path / "items.jsonl")
+    assert funnel.lost == {"held_out": 1, "leaked_photo": 1} and not any(note[0] == "0" for note in funnel.notes)
+
+
 def test_templated_questions_can_be_told_apart_by_their_options(build, tmp_path):
     extras = ["pink", "brown", "white", "black"]
     rows = [item(tmp_path, n, "blue", question="What color?", choices=["red", "blue", e]) for n, e in enumerate(extras)]
@@ -105,12 +146,22 @@ def test_templated_questions_can_be_told_apart_by_their_options(build, tmp_path)
     assert regenerate_splits(tmp_path / "run", test_pairs=2).train == 2
 
 
-def test_a_draw_that_fails_changes_nothing(build, tmp_path, monkeypatch):
+def test_a_draw_that_fails_changes_nothing(build, ledger, tmp_path, monkeypatch):
     build([item(tmp_path, n, "blue") for n in range(3)], **QUICK)
 
     before = outside_store(tmp_path / "run")
-    with pytest.raises(InputError, match="only 3"):
-        regenerate_splits(tmp_path / "run", test_pairs=4)
+    [held_out] = (f"photo-{name[-1]}.png" for name in side(ledger, "test"))
+    for message, request in (
+        ("only 3", {"test_pairs": 4}),
+        ("are 3 color. None would fit", {"test_pairs": 2, "max_category_share": 0.5}),
+        ("gone.jsonl", {"protect": tmp_path / "gone.jsonl"}),
+        ("Every pair occurs", {"protect": tmp_path / "items.jsonl"}),
+        ("No test pair would be left", {"protect": tmp_path / held_out}),
+    ):
+        with pytest.raises(InputError, match=message):
+            regenerate_splits(tmp_path / "run", **request)
+    for against, told in ((held_out, "--test-pairs 1 --protect"), ("items.jsonl", "Every pair leaks")):
+        assert told in crossworld.audit(tmp_path / "run", tmp_path / "audit", tmp_path / against).lines[-1]
     monkeypatch.setattr(publish, "validate", lambda _: ["broken"])
     with pytest.raises(CrossworldError, match="not put in place"):
         regenerate_splits(tmp_path / "run", test_pairs=2)

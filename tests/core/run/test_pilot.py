@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from crossworld.app import reports
 from crossworld.app.cli import app
+from crossworld.app.reports.clues import CLUES
 from crossworld.app.reports.markdown import funnel_as_markdown
 from crossworld.filters.pixels import pixel_verdict
 from crossworld.flows.build.forecast import forecast
@@ -154,7 +155,8 @@ def test_every_reason_has_advice_that_names_only_what_exists():
     known = {flag for parameter in commands["build-train"].params for flag in parameter.opts}
     known |= {f"crossworld {name}" for name in commands}
     known |= {f"crossworld judge {name}" for name in commands["judge"].commands}
-    named = {name for advice in all_advice() for name in re.findall("`(.+?)`", advice.text)}
+    texts = [advice.text for advice in all_advice()] + [clue.remedy for clue in CLUES.values()]
+    named = {name for text in texts for name in re.findall("`(.+?)`", text)}
     assert {name for name in named - known if not (is_setting(name) or is_setting(name, ModelSettings))} == set()
     assert {"--editor", "attempts", "editor.dtype"} < named and not is_setting("checks.margins")
     assert [advice.reason for advice in all_advice() if "part of your own" in advice.text] == []
@@ -186,6 +188,13 @@ def test_the_threshold_that_is_named_would_let_the_edit_pass_and_its_cost_is_tol
     named = re.findall(r"`checks\.(\w+)`. Loosening it costs precision", advice.text)
     assert named == ([threshold] if threshold else [])
     assert not threshold or pixel_verdict(one, Checks(**{threshold: looser})) is None
+
+
+def test_a_kind_of_edit_is_blamed_only_for_more_than_its_share():
+    moves = [case(n, "no_flip", kind="move") for n in range(5)]
+    others = [case(n, None) for n in range(5, 20)]
+    assert "5 were edits of the kind move, which is 25% of all" in funnel_of(moves + others).advice[0].text
+    assert "kind" not in funnel_of(moves + others[:1]).advice[0].text
 
 
 def test_the_margin_is_named_only_where_the_verifiers_chose_the_right_answer():
@@ -220,4 +229,4 @@ def test_the_report_shows_a_test_pairs_letters_as_they_ship(tmp_path):
     reports.write_report(tmp_path, funnel_of(cases), cases, Store(tmp_path / "store"))
     page = (tmp_path / "kept-1.html").read_text()
     assert re.findall("<li><bdi>(.+?)<", page) == ["2", "blue", "red"]
-    assert tuple(re.findall(r">\((\w)\)<", page)) == cases[0].letters == ("C", "B")
+    assert tuple(re.findall(r">\(option (\w)\)<", page)) == cases[0].letters == ("C", "B")
