@@ -20,7 +20,7 @@ def category_before_planning(case: Case) -> str:
 
     The plan's category would flatter a yield: an item that is planned counts there, and one that is not cannot.
     """
-    if case.aim:
+    if case.aim and case.item and case.item.is_bare:  # any other item's aim comes from its plan
         return case.aim.category.value
     if not (case.item and case.item.question):
         return UNKNOWN
@@ -50,7 +50,7 @@ def losses_of(case: Case) -> list[tuple[Stop, Attempt | None]]:
         gave_up = attempt.number > 1 and attempt.stop and attempt.stop.reason is Reason.PLANNER_DECLINED
         if attempt.stop and not gave_up:
             losses.append((attempt.stop, attempt))
-    if case.stop and all(stop != case.stop for stop, _ in losses):
+    if case.stop and all(attempt.stop != case.stop for attempt in case.attempts):
         losses.append((case.stop, None))
     return [(stop, attempt) for stop, attempt in losses if stop.reason != QUOTA_FULL]
 

@@ -60,7 +60,7 @@ def test_an_item_counts_in_one_category_whether_or_not_it_gets_a_plan():
         [
             case(1, "no_flip", None),
             case(2, ends="world_a_wrong"),
-            case(3, None, asks=COUNT, category="presence/absence", kind="remove"),
+            case(3, None, asks=COUNT, category="presence/absence", kind="remove", aim=Aim(category="shape")),
             case(4, "planner_declined", asks=COUNT),
             case(5, ends="no_question", asks=("", ""), aim=Aim(category="shape")),
             case(6, ends="bad_row", item=None),
@@ -92,7 +92,7 @@ def test_every_attempts_loss_counts_once_and_the_funnel_adds_up():
         ]
     )
     losses = [(reason, loss.times, loss.final) for reason, loss in funnel.breakdown.losses.items()]
-    assert losses == [("no_flip", 4, 1), ("world_a_wrong", 4, 1), ("smeared", 3, 1), ("too_easy", 1, 1)]
+    assert losses == [("world_a_wrong", 5, 1), ("no_flip", 4, 1), ("smeared", 3, 1), ("too_easy", 1, 1)]
     (_, read, _), (_, variants, _), *outcomes = funnel.rows
     assert (read, variants, sum(count for _, count, _ in outcomes)) == (5, 1, 6)
 
@@ -137,8 +137,9 @@ def test_the_forecasts_interval_holds_what_the_source_gives(variants, per_photo,
 def all_advice():
     setups = Setup(), Setup(attempts=1, only_recolours=True, compares_options=True)
     losses = Loss(times=1), Loss(times=1, supplied=1)
+    reasons = [reason for reason in Reason if reason != "quota_full"]  # which is no loss
     return [
-        advise(Breakdown(losses={reason: loss}), setup)[0] for reason in Reason for setup in setups for loss in losses
+        advise(Breakdown(losses={reason: loss}), setup)[0] for reason in reasons for setup in setups for loss in losses
     ]
 
 
