@@ -14,10 +14,12 @@ from crossworld.parts.own import GivenIn, OwnPart
 from crossworld.run import remembered
 from crossworld.settings import PROFILES, ModelSettings, Settings, is_on_hub
 from crossworld.system.gpus import gpu_count
+from crossworld.text.prompt_file import PromptFile
 
 Table = dict[str, Any]
 
 _PATHS = "source", "out", "protect", "images"
+_CAN_BE_NONE = "hard_for", "planner_prompt"  # the run remembers them, so there must be a way to say no
 _LISTS_OF_PARTS = "readers", "filters"
 
 
@@ -36,6 +38,8 @@ def settings_for(has_gpu: Callable[[], object], config: Path | None, flags: Tabl
         earlier = remembered.recall(out, given)
     for role in given.keys() & remembered.ROLES:
         given[role] = remembered.with_earlier_options(given[role], earlier.pop(role, None))
+    if flags.get("quota"):  # as a whole, or a category that the file spells otherwise would be given twice
+        given["quota"] = flags["quota"]
     if given.get("columns"):
         earlier.pop("columns", None)
     profile = given.get("profile") or earlier.get("profile") or ("gpu" if has_gpu() else "cpu")
@@ -88,6 +92,10 @@ def _resolved(layer: Table, folder: Path, given_in: GivenIn) -> Table:
     """The layer with its paths made absolute and its parts found. What a run remembers never passes through here."""
 
     def resolve(name: str, value: Any) -> Any:
+        if name in _CAN_BE_NONE and (value is False or str(value).lower() == "none"):
+            return None
+        if name == "planner_prompt":
+            return PromptFile.read(_path(str(value), folder))
         if name in _PATHS:
             return _path(value, folder)
         if name in remembered.ROLES:
@@ -95,10 +103,10 @@ def _resolved(layer: Table, folder: Path, given_in: GivenIn) -> Table:
         return OwnPart.of(value, folder, given_in)
 
     resolved = {name: value for name, value in layer.items() if value is not None}
-    for name in resolved.keys() & {*_PATHS, *remembered.ROLES, *_LISTS_OF_PARTS}:
+    for name in resolved.keys() & {*_PATHS, *_CAN_BE_NONE, *remembered.ROLES, *_LISTS_OF_PARTS}:
         value = resolved[name]
         try:
-            if isinstance(value, list | tuple) and name in ("planner", "editor", "judge"):
+            if isinstance(value, list | tuple) and name in ("planner", "editor", "judge", "hard_for"):
                 raise InputError(f"there is only one, so write [{name}] and not [[{name}]]")
             if isinstance(value, list | tuple):
                 resolved[name] = [resolve(name, entry) for entry in value]

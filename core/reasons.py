@@ -32,6 +32,7 @@ class Reason(StrEnum):
     DUPLICATE = "duplicate", "an earlier item has the same photo, question, options and supplied edit"
     LEAKED_QUESTION = "leaked_question", "the question occurs in a protected set"
     LEAKED_PHOTO = "leaked_photo", "the photo occurs in a protected set"
+    NO_QUESTION = "no_question", "the planner wrote no usable question for the bare photo"
     NO_OPTIONS = "no_options", "the item has no options and none could be made"
     UNUSABLE_OPTIONS = "unusable_options", "the options would lose their meaning in another order"
     UNSAFE_TEXT = "unsafe_text", "trainers would misread the question or an option"
@@ -56,6 +57,8 @@ class Reason(StrEnum):
     UNREALISTIC = "unrealistic", "the edit does not look like a photo"
     CAPTION = "caption", "the edit wrote text over the picture"
     LEAKED_EDIT = "leaked_edit", "world B occurs in a protected set"
+    TOO_EASY = "too_easy", "the model of --hard-for is right in both worlds"
+    QUOTA_FULL = "quota_full", "it was not needed: there are enough pairs of its category or direction"
     OVERLAPS_TEST = "overlaps_test", "the pair shares a photo or a question with the test split"
     REVIEWED_OUT = "rejected_in_review", "a person rejected the pair"
 

@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from crossworld.categories import Category, Direction
 from crossworld.imaging.geometry import Box, Size
 from crossworld.reasons import Reason, Stop, is_empty
 from crossworld.run.store import Blob
@@ -33,15 +34,6 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
 
 
-class Category(StrEnum):
-    COUNT = "count"
-    COLOR = "color"
-    SHAPE = "shape"
-    PRESENCE = "presence/absence"
-    SPATIAL = "spatial relation"
-    KNOWLEDGE = "common-sense/knowledge"
-
-
 class EditKind(StrEnum):
     """What an edit does to the photo. It decides which pixel gates apply."""
 
@@ -55,25 +47,12 @@ class EditKind(StrEnum):
     SCENE = "scene"
 
 
-class Direction(StrEnum):
-    """Which way an answer goes from world A to world B. If most pairs go one way, the answer gives the world away."""
-
-    YES_TO_NO = "yes to no"
-    NO_TO_YES = "no to yes"
-    MORE = "more"
-    FEWER = "fewer"
-
-    @property
-    def opposite(self) -> "Direction":
-        opposites = {self.YES_TO_NO: self.NO_TO_YES, self.MORE: self.FEWER}
-        return Direction((opposites | {second: first for first, second in opposites.items()})[self])
-
-
 class Aim(Record):
     """The kind of pair that an item is to give."""
 
     category: Category
     direction: Direction | None = None
+    declined: tuple[Category, ...] = ()  # those in which the planner found no question for this bare photo
 
 
 class Item(Record):
@@ -107,6 +86,12 @@ class Item(Record):
     def is_bare(self) -> bool:
         """Whether its row had no question."""
         return bool(self.written_by or not self.question)
+
+    @property
+    def as_read(self) -> "Item":
+        """The item without the texts that a model wrote for it."""
+        unwritten = {"question": "", "answer": "", "choices": None, "written_by": None}
+        return self.model_copy(update=unwritten) if self.written_by else self
 
 
 class Recolouring(Record):
@@ -308,11 +293,19 @@ class Case(BaseModel):
         return self.stop.reason if self.stop else None
 
     @cached_property
-    def content(self) -> str:
+    def item_key(self) -> str:
         """Equal for two items that would make the same pair, wherever they stand and whatever their ids."""
-        item = self.task
+        item = self.task.as_read
         texts = question_key(item.question), sorted(item.choices or ()), item.answer, item.edited_answer
+        steering = item.instruction, item.regions, item.category if item.is_bare else None
+        if any(steering) and not self.supplied:
+            return key_of(self.photo, self.supplied, texts, steering)
         return key_of(self.photo, self.supplied, texts)
+
+    @property
+    def content(self) -> str:
+        """What a pair is known by, from one command to the next."""
+        return self.item_key if self.variant == 1 else f"{self.item_key} {self.variant}"
 
     @property
     def gist(self) -> str:
@@ -347,8 +340,13 @@ class Case(BaseModel):
 
     @property
     def is_filtered_out(self) -> bool:
-        """Whether only a filter of the user's own keeps it from being a pair."""
+        """Whether only `--hard-for` or a filter of the user's own keeps it from being a pair."""
         return bool(self.verified and self.stop and self.stop.part)
+
+    @property
+    def was_not_needed(self) -> bool:
+        """Whether a quota left it without an edit."""
+        return self.reason is Reason.QUOTA_FULL and not self.verified
 
     @property
     def is_reviewable(self) -> bool:

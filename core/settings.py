@@ -14,12 +14,15 @@ from pydantic import (
     InstanceOf,
     JsonValue,
     NonNegativeInt,
+    field_validator,
     model_validator,
 )
 
+from crossworld.categories import SHORT_NAMES, Category, category_named
 from crossworld.options import Option
 from crossworld.parts.own import OwnPart
 from crossworld.run import remembered
+from crossworld.text.prompt_file import PromptFile
 
 Profile = Literal["cpu", "gpu"]
 QuestionRule = Literal["question", "question+options"]
@@ -34,6 +37,8 @@ Column = Literal[
     "edited_image",
     "edited_answer",
     "instruction",
+    "category",
+    "region",
 ]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
@@ -113,13 +118,19 @@ class Leakage(Section):
 class Settings(Section):
     """A field with an `Option` is also a flag of `build-train` and a parameter of its flow."""
 
-    source: Annotated[Paths, Option("Files of VQA items.", list[str] | str, "SOURCE...")] = ()
+    source: Annotated[Paths, Option("Files of VQA items, or folders of photos.", list[str] | str, "SOURCE...")] = ()
     out: Annotated[Path | None, Option("The run's folder. Give it again to resume.", str, "RUN")] = None
     protect: Annotated[Paths, Option("Test sets to keep out.", list[str] | str, "SET...")] = ()
     images: Annotated[Path | None, Option("Where the images are, if not beside the source.", str, "DIR")] = None
     profile: Annotated[Profile, Option("Default models: gpu if CUDA is present, else cpu.", Profile)]
     test_pairs: Annotated[NonNegativeInt | None, Option("Pairs to hold out: a fifth, or 0 with --protect.", int)] = None
     pairs: Annotated[Count | None, Option("Stop once this many pairs are kept.", int)] = None
+    quota: Annotated[
+        dict[Category, NonNegativeInt],
+        Option(f"Pairs wanted of one of {SHORT_NAMES}. Repeatable.", dict[str, int], "CATEGORY=N", "--quota"),
+    ] = {}
+    balance: Annotated[bool, Option("Share --pairs equally among the categories with no quota.", bool)] = False
+    variants: Annotated[Count, Option("Up to so many pairs for an item. By default 1.", int)] = 1
     limit: Annotated[Count | None, Option("Read only this many items. A build forecasts the rest.", int)] = None
     seed: Annotated[int, Option("For option orders, edits and the split. By default 0.", int)] = 0
     drop_earlier: Annotated[bool, Option("Let go of train pairs not reached now.", bool)] = False
@@ -138,6 +149,12 @@ class Settings(Section):
     judge: Annotated[  # by default, the last verifier that is not the planner
         ModelSettings | None, Option("Checks that an edit is faithful and looks real.", str | dict, "MODEL")
     ] = None
+    hard_for: Annotated[
+        ModelSettings | None, Option("Keep only pairs that it gets wrong; none to stop.", str | dict, "MODEL")
+    ] = None
+    planner_prompt: Annotated[
+        PromptFile | None, Option("Replaces the planner's prompt; none to stop.", str, "FILE")
+    ] = None
     readers: Annotated[OwnParts, Option("A reader of your own. Repeatable.", list, "FILE:CLASS", "--reader")] = ()
     filters: Annotated[OwnParts, Option("A filter of your own. Repeatable.", list, "FILE:CLASS", "--filter")] = ()
 
@@ -151,14 +168,37 @@ class Settings(Section):
     windows: bool = True  # without them, every attempt edits the whole photo
     shard_size: Count = 512
 
+    @field_validator("quota", mode="before")
+    @classmethod
+    def _by_category(cls, quota: Any) -> Any:
+        if not isinstance(quota, dict):
+            return quota
+        named: dict[Category, object] = {}
+        for name, size in quota.items():
+            if not (category := category_named(str(name))):
+                raise ValueError(f"{name!r} is no category. They are {SHORT_NAMES}")
+            if category in named:
+                raise ValueError(f"{category} is given twice")
+            named[category] = size
+        return named
+
+    @property
+    def has_quotas(self) -> bool:
+        return bool(self.quota or self.balance)
+
+    @property
+    def wanted_pairs(self) -> int | None:
+        return self.pairs or sum(self.quota.values()) or None
+
     @property
     def models(self) -> list[ModelSettings]:
-        return [self.planner, self.editor, *self.verifiers, *filter(None, [self.judge])]
+        return [self.planner, self.editor, *self.verifiers, *filter(None, [self.judge, self.hard_for])]
 
     @property
     def parts(self) -> list[tuple[str, OwnPart]]:
         """The user's own parts, each after the name of its setting."""
         models = [("planner", self.planner), ("editor", self.editor), ("judge", self.judge)]
+        models += [("hard_for", self.hard_for)]
         models += [("verifiers", verifier) for verifier in self.verifiers]
         return [
             *(("readers", part) for part in self.readers),
@@ -170,7 +210,10 @@ class Settings(Section):
     def shaping(self) -> dict[str, Any]:
         """What decides, beside the models, which pair an item gives."""
         values = self.model_dump(mode="json", include=set(remembered.SHAPING))
-        return {name: values[name] for name in remembered.SHAPING}
+        shaping = {name: values[name] for name in remembered.SHAPING}
+        if self.planner_prompt:
+            shaping["planner_prompt"] = self.planner_prompt.text
+        return shaping
 
 
 OPTIONS = {

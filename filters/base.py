@@ -9,7 +9,7 @@ from crossworld.pairs import Pair
 from crossworld.parts.base import Part
 from crossworld.parts.tools import Tools
 from crossworld.reasons import Stop
-from crossworld.records import LETTERS, Case, Scores
+from crossworld.records import LETTERS, Case, Scores, StudentAnswers
 from crossworld.run.store import Blob, Store
 from crossworld.text.answers import query
 
@@ -58,6 +58,7 @@ class Verdict:
     on_a: Scores = field(default_factory=dict)
     on_b: Scores = field(default_factory=dict)
     crop: Blob | None = None
+    student: StudentAnswers | None = None
     stop: Stop | None = None  # the reason and the detail, as the ledger has them
 
 

@@ -5,14 +5,14 @@ Nor can it show a count, but it does show whether a thing that was added is one 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from crossworld.filters.asking import Asked, ask, says
 from crossworld.filters.base import Candidate, Filter, Verdict
 from crossworld.filters.flip import question_of
 from crossworld.imaging import images
-from crossworld.imaging.geometry import Box, placement
+from crossworld.imaging.geometry import CANVAS, Box, placement
 from crossworld.models.model import Model
 from crossworld.models.vlm import YES_NO, Question
 from crossworld.parts.tools import Tools
@@ -34,31 +34,60 @@ class CloserLook(Filter):
 
     def check_batch(self, pairs: Sequence[Candidate], tools: Tools) -> list[Verdict]:
         cases = [pair.case for pair in pairs]
-        verdicts = [Verdict(crop=crop) for crop in _close_ups(cases, tools)]
+        crops = _close_ups([(case, case.attempt.world_b) for case in cases], tools)
+        verdicts = [Verdict(crop=crop) for crop in crops]
         for verifier in self.verifiers:
-            remaining = [(case, one) for case, one in zip(cases, verdicts, strict=True) if one.crop and not one.stop]
-            asked = [Asked(case, (tools.store.path(one.crop),), {"closer": _question(case)}) for case, one in remaining]
-            for (case, verdict), beliefs in zip(remaining, ask(verifier, asked, tools, "closer look"), strict=True):
-                if isinstance(beliefs, Stop):
-                    verdict.stop = beliefs
-                    continue
-                verdict.on_b[verifier.name] = beliefs
-                if not _holds(case, beliefs["closer"], self.margin):
-                    detail = f"up close, {says(verifier.name, beliefs['closer'])}"
-                    verdict.stop = Stop(reason=Reason.STILL_TRUE, detail=detail)
+            for case, verdict, belief in _look(verifier, cases, crops, verdicts, tools):
+                verdict.on_b[verifier.name] = {"closer": belief}
+                if not _holds(case, belief, self.margin):
+                    verdict.stop = Stop(reason=Reason.STILL_TRUE, detail=f"up close, {says(verifier.name, belief)}")
+        self._check_written_answers(cases, verdicts, tools)
         return verdicts
 
+    def _check_written_answers(self, cases: Sequence[Case], verdicts: Sequence[Verdict], tools: Tools) -> None:
+        """Where a model wrote the question, world A gets the same look."""
+        worlds = [
+            (
+                case,
+                case.world_a if case.task.written_by and not (verdict.stop or _about_the_added_thing(case)) else None,
+            )
+            for case, verdict in zip(cases, verdicts, strict=True)
+        ]
+        crops = _close_ups(worlds, tools)
+        for verifier in self.verifiers:
+            for case, verdict, belief in _look(verifier, cases, crops, verdicts, tools):
+                verdict.on_a[verifier.name] = {"closer": belief}
+                if belief.odds(case.task.answer, case.plan.target) < 1:
+                    verdict.stop = Stop(reason=Reason.WORLD_A_WRONG, detail=f"up close, {says(verifier.name, belief)}")
 
-def _close_ups(cases: Sequence[Case], tools: Tools) -> list[Blob | None]:
-    """Each case's edited region, enlarged to the canvas. None where a close-up would tell nothing."""
+
+def _look(
+    verifier: Model, cases: Sequence[Case], crops: Sequence[Blob | None], verdicts: Sequence[Verdict], tools: Tools
+) -> Iterator[tuple[Case, Verdict, Belief]]:
+    """What the verifier believes of each crop whose pair has not been refused yet."""
+    remaining = [
+        (case, crop, one) for case, crop, one in zip(cases, crops, verdicts, strict=True) if crop and not one.stop
+    ]
+    asked = [Asked(case, (tools.store.path(crop),), {"closer": _question(case)}) for case, crop, _ in remaining]
+    for (case, _, verdict), beliefs in zip(remaining, ask(verifier, asked, tools, "closer look"), strict=True):
+        if isinstance(beliefs, Stop):
+            verdict.stop = beliefs
+        else:
+            yield case, verdict, beliefs["closer"]
+
+
+def _close_ups(worlds: Sequence[tuple[Case, Blob | None]], tools: Tools) -> list[Blob | None]:
+    """The edited region of each world, enlarged to the canvas. None where a close-up would tell nothing."""
 
     def enlarge(request: tuple[Blob | None, Box]) -> Blob:
-        world_b, box = request
-        crop = images.load(tools.store.path(world_b))[box.slices]
-        return tools.store.put(images.to_jpeg(images.to_canvas(crop)), ".jpg")
+        world, box = request
+        pixels = images.load(tools.store.path(world))
+        if images.size_of(pixels) != (CANVAS, CANVAS):  # a world A at its own size
+            pixels = images.to_canvas(pixels)
+        return tools.store.put(images.to_jpeg(images.to_canvas(pixels[box.slices])), ".jpg")
 
-    boxes = [_crop(case) for case in cases]
-    work = [(case, (case.attempt.world_b, box)) for case, box in zip(cases, boxes, strict=True) if box]
+    boxes = [_crop(case) if world else None for case, world in worlds]
+    work = [(case, (world, box)) for (case, world), box in zip(worlds, boxes, strict=True) if box]
     made = iter(
         tools.stored("crops", Blob, work, lambda one: one, lambda new: threaded_map(enlarge, new), label="crop")
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from crossworld.filters.asking import Asked, ask
 from crossworld.filters.base import Candidate, Filter, Verdict
-from crossworld.filters.flip_rule import Testimony
+from crossworld.filters.flip_rule import WRONG_OPTION, Testimony
 from crossworld.models.model import Model
 from crossworld.models.vlm import YES_NO, Question
 from crossworld.parts.tools import Tools
@@ -45,7 +45,7 @@ class KnowsWorldA(Filter):
         hearings = [_Hearing(pair, Testimony.of(pair.case, self.checks)) for pair in pairs]
         for verifier in self.verifiers:
             remaining = [one for one in hearings if not one.stop]
-            _show_world_a(verifier, remaining, tools)
+            _show_world_a(verifier, remaining, self.checks, tools)
             for one in remaining:
                 one.refusal = one.testimony.against_world_a()
         return [one.verdict(one.stop or one.testimony.against_the_source()) for one in hearings]
@@ -63,7 +63,9 @@ class Flip(Filter):
         for verifier in self.verifiers:
             # One refusal settles it. A supplied edit is still shown to all, as its maker needs the true reason.
             remaining = [one for one in hearings if one.pair.case.supplied or not one.stop]
-            _show_world_a(verifier, [one for one in remaining if verifier.name not in one.testimony.on_a], tools)
+            _show_world_a(
+                verifier, [one for one in remaining if verifier.name not in one.testimony.on_a], self.checks, tools
+            )
             self._show_world_b(verifier, remaining, tools)
             for one in remaining:
                 if not one.error:
@@ -91,8 +93,10 @@ class Flip(Filter):
                 one.testimony.on_b[verifier.name] = beliefs
 
 
-def _show_world_a(verifier: Model, hearings: list[_Hearing], tools: Tools) -> None:
-    asked = [Asked(one.pair.case, (one.pair.image_a,), {"answer": question_of(one.pair.case)}) for one in hearings]
+def _show_world_a(verifier: Model, hearings: list[_Hearing], checks: Checks, tools: Tools) -> None:
+    asked = [
+        Asked(one.pair.case, (one.pair.image_a,), questions_on_a(one.pair.case, checks.evidence)) for one in hearings
+    ]
     for one, beliefs in zip(hearings, ask(verifier, asked, tools, "world A"), strict=True):
         if isinstance(beliefs, Stop):
             one.error = beliefs
@@ -110,11 +114,27 @@ def question_of(case: Case, *extra_options: str) -> Question:
     return Question(case.task.question, (*sorted(case.options), *extra_options))
 
 
+def questions_on_a(case: Case, evidence: bool) -> dict[str, Question]:
+    """No person stands behind the answer to a written question, so it needs the evidence that world B's does."""
+    questions = {"answer": question_of(case)}
+    if evidence and case.task.written_by:
+        questions["visible"] = question_of(case, CANNOT_TELL)
+        if normalise(case.task.answer) not in YES_NO:
+            wrong = (option for option in sorted(case.options) if option != case.task.answer)
+            questions |= {f"{WRONG_OPTION}{option}": _is_it_true(case, option) for option in wrong}
+    return questions
+
+
 def questions_on_b(case: Case, evidence: bool) -> dict[str, Question]:
     questions = {"answer": question_of(case)}
     if evidence:
         questions["visible"] = question_of(case, CANNOT_TELL)
         if normalise(case.task.answer) not in YES_NO:  # there, the new answer is the denial of the old
-            claim = f'Someone was asked "{case.task.question}" and said "{case.task.answer}".'
-            questions["old_answer"] = Question(f"{claim} Is that true of this picture?", YES_NO)
+            questions["old_answer"] = _is_it_true(case, case.task.answer)
     return questions
+
+
+def _is_it_true(case: Case, option: str) -> Question:
+    return Question(
+        f'Someone was asked "{case.task.question}" and said "{option}". Is that true of this picture?', YES_NO
+    )

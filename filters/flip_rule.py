@@ -10,6 +10,8 @@ from crossworld.records import Belief, Case, Scores
 from crossworld.settings import Checks
 from crossworld.text.keys import normalise
 
+WRONG_OPTION = "wrong option: "  # opens the name of the check that an option is false in world A
+
 
 @dataclass
 class Testimony:
@@ -24,6 +26,8 @@ class Testimony:
     @classmethod
     def of(cls, case: Case, checks: Checks) -> Self:
         """With copies of the case's scores, to which more can be added."""
+        if case.task.written_by:  # nobody vouches for its answer, so it gets no help that world B's does not
+            checks = checks.model_copy(update={"max_yes_lean": 1})
         if not case.attempts:
             return cls(case.task.answer, "", dict(case.scores), {}, checks)
         return cls(case.task.answer, case.plan.target, dict(case.scores), dict(case.attempt.scores), checks)
@@ -38,6 +42,12 @@ class Testimony:
         for verifier, belief in _answers(self.on_a).items():
             if not self._without_yes_lean(verifier, belief).confirms(self.answer, self.checks.margin):
                 return Stop(reason=Reason.WORLD_A_WRONG, detail=says(verifier, belief))
+        for verifier, beliefs in self.on_a.items():
+            for check, belief in beliefs.items():
+                wanted = self.answer if check == "visible" else "no"
+                is_evidence = check == "visible" or check.startswith(WRONG_OPTION)
+                if is_evidence and not belief.confirms(wanted, self.checks.margin):
+                    return Stop(reason=Reason.WORLD_A_WRONG, detail=f"{check}: {says(verifier, belief)}")
         return None
 
     def against_the_source(self) -> Stop | None:

@@ -20,6 +20,17 @@ _HUES = {
     "pink": (295, 368),
     "brown": (8, 48),
 }
+HUES = tuple(name for name in _HUES if name != "brown")  # brown may be skin or wood
+# The middle of each: its hues, and the least saturation and value, at which people agree on the name.
+_PLAINLY = {
+    "red": (343, 372, 0.42, 0.3),
+    "orange": (17, 36, 0.65, 0.7),
+    "yellow": (43, 66, 0.5, 0.55),
+    "green": (78, 170, 0.28, 0.2),
+    "blue": (184, 240, 0.28, 0.22),
+    "purple": (258, 298, 0.3, 0.25),
+    "pink": (308, 342, 0.25, 0.6),
+}
 # Hue, saturation, and the range of values within which the colour keeps its name.
 PAINTS = {
     "red": (356, 0.86, 0.52, 0.80),
@@ -96,3 +107,13 @@ class Shades:
                 strong = (saturation > 0.28) & (chroma > 0.08)
         low, high = _HUES[name]
         return strong & (self.turn_from((low + high) / 2) <= (high - low) / 2)
+
+
+def name_beyond_doubt(shades: Shades, paint: Mask) -> str | None:
+    """What anyone would call this paint. None if it lies between two names."""
+    hue = shades.usual_hue(paint)
+    saturation, value = (float(np.median(channel[paint])) for channel in (shades.saturation, shades.value))
+    for name, (low, high, least_saturation, least_value) in _PLAINLY.items():
+        if (hue - low) % 360 <= high - low and saturation >= least_saturation and value >= least_value:
+            return name
+    return None

@@ -6,22 +6,23 @@ from collections.abc import Sequence
 from crossworld.gen import options
 from crossworld.gen.editors import Kind
 from crossworld.gen.editors.windows import Windows
-from crossworld.gen.kinds import kind_of_edit
 from crossworld.gen.planners.base import Planner
 from crossworld.gen.planners.own import OwnPlanner
 from crossworld.gen.planners.vlm import VlmPlanner
 from crossworld.gen.recolour.planner import ColourRules
+from crossworld.gen.steering import plan_of_row
 from crossworld.models.model import Model
 from crossworld.parts.tools import Tools
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case, Item, Plan
 from crossworld.system import files
-from crossworld.text.questions import category_of, mean_the_same
+from crossworld.text.prompt_file import PromptFile
+from crossworld.text.questions import mean_the_same
 
 _DETECTORS = ("detr", "yolos", "d_fine")  # their names occur in the architectures of COCO detectors
 
 
-def planner_for(model: Model, windows: Windows, editor: Kind | None) -> Planner:
+def planner_for(model: Model, windows: Windows, editor: Kind | None, prompt: PromptFile | None) -> Planner:
     """The planner that the model's `use` names, or else the one for its architecture."""
     if model.settings.part:
         return OwnPlanner(model.settings.part)
@@ -30,7 +31,7 @@ def planner_for(model: Model, windows: Windows, editor: Kind | None) -> Planner:
     if use == "colour-rules":
         return ColourRules(model)
     if use == "vlm":
-        return VlmPlanner(model, windows, editor_inpaints=bool(editor and editor.inpaints))
+        return VlmPlanner(model, windows, editor_inpaints=bool(editor and editor.inpaints), prompt=prompt)
     raise model.failure('`use` must be vlm, colour-rules, or a class of yours, as in "mine.py:MyPlanner"')
 
 
@@ -53,16 +54,11 @@ def choose_options(cases: Sequence[Case], seed: int, planner: Planner, tools: To
 
 
 def supplied_plan(case: Case) -> Plan:
-    item, target = case.task, case.task.edited_answer
+    target = case.task.edited_answer
     assert target
     if target not in case.options:  # made-up options spell it as they spell the other answer
         target = next(option for option in case.options if mean_the_same(option, target))
-    return Plan(
-        target=target,
-        instruction=item.instruction or f"Make “{target}” the answer to “{item.question}”",
-        category=category_of(item.question, (item.answer, target)),
-        kind=kind_of_edit(item, target, item.instruction),
-    )
+    return plan_of_row(case, target)
 
 
 def _same_answers(item: Item) -> Stop | None:

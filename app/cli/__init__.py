@@ -48,7 +48,7 @@ def _build(**flags: Any) -> None:
 
 @app.command()
 def demo(out: Annotated[Path | None, Option(metavar="RUN", help="By default outputs/demo.")] = None) -> None:
-    """Build a small real release on the CPU, from photos that scikit-image ships."""
+    """Build a small real release on the CPU, from photos that scikit-image and scikit-learn ship."""
     _build(out=out and str(out))
 
 

@@ -50,11 +50,21 @@ def _flag_for(name: str, option: options.Option) -> Any:
 def as_settings(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given, as settings."""
     settings = {name: value for name, value in flags.items() if value is not None}
-    if columns := settings.get("columns"):
-        if not all("=" in column for column in columns):
-            raise typer.BadParameter("write it as OURS=THEIRS, such as question=prompt_text", param_hint="--column")
-        settings["columns"] = dict(column.split("=", 1) for column in columns)
+    for name, example in {"columns": "question=prompt_text", "quota": "shape=500"}.items():
+        if name in settings:
+            settings[name] = _as_table(settings[name], OPTIONS[name], example)
     return settings
+
+
+def _as_table(entries: list[str], option: options.Option, example: str) -> dict[str, str]:
+    table: dict[str, str] = {}
+    for entry in entries:
+        key, equals, value = entry.partition("=")
+        if not equals:
+            raise typer.BadParameter(f"write it as {option.metavar}, such as {example}", param_hint=option.flag)
+        if table.setdefault(key, value) != value:
+            raise typer.BadParameter(f"{key} is given twice", param_hint=option.flag)
+    return table
 
 
 @contextmanager

@@ -105,12 +105,24 @@ def print_jsonl(found: Iterator[Checked]) -> None:
         if isinstance(item, str):
             sys.stderr.write(f"Unusable: {row.origin} (id {row.id}): {item}\n")
             continue
-        fields = {"id": row.id, "image": str(item.image), "question": item.question, "choices": item.choices}
-        fields["answer"] = item.answer
+        fields: dict[str, object] = {"id": row.id, "image": str(item.image), "question": item.question}
+        fields |= {"choices": item.choices, "answer": item.answer}
         if item.edited_image:
             fields["edited_image"] = str(item.edited_image)
             fields |= {"edited_answer": item.edited_answer, "instruction": item.instruction}
+        fields |= _steering_of(item)
         sys.stdout.write(json.dumps(fields) + "\n")
+
+
+def _steering_of(item: Item) -> dict[str, object]:
+    """The cells that steer its edit, as far as the row has them."""
+    cells = {
+        "edited_answer": item.edited_answer,
+        "instruction": item.instruction,
+        "category": item.category,
+        "region": item.regions,
+    }
+    return {name: cell for name, cell in cells.items() if cell}
 
 
 def print_summary(found: Iterator[Checked]) -> None:
@@ -123,13 +135,21 @@ def print_summary(found: Iterator[Checked]) -> None:
         if isinstance(item, str):
             unusable.append(f"  {row.origin} (id {row.id}): {item}")
             continue
-        counts["with options" if item.choices else "without options, which will be made"] += 1
+        if item.is_bare:
+            counts["bare photos, whose questions the planner will write"] += 1
+        else:
+            counts["with options" if item.choices else "without options, which will be made"] += 1
         counts["with an edit of their own"] += bool(item.edited_image)
+        if not item.edited_image:
+            counts.update(f"steered by `{name}`" for name in _steering_of(item))
+        counts.update(f"with {cell}, which is not used" for cell in row.unused)
         counts["with an id that an earlier item has too; all are used"] += row.id in ids
         ids.add(row.id)
         if len(samples) < _SAMPLES:
-            lines = [f"{row.id}: {item.image}", item.question, *lettered(item.choices or ()).splitlines()]
-            samples.append("\n    ".join([*lines, f"Answer: {item.answer}"]))
+            lines = [f"{row.id}: {item.image}"]
+            if not item.is_bare:
+                lines += [item.question, *lettered(item.choices or ()).splitlines(), f"Answer: {item.answer}"]
+            samples.append("\n    ".join(lines))
     lines = [
         f"Format: {', '.join(formats)}",
         f"Rows: {formats.total():,}",

@@ -28,6 +28,6 @@ CLUES = {
     "letters in world A": Clue("how often each letter is right", _SHUFFLE),
     "letters in world B": Clue("how often each letter is right", _SHUFFLE),
     "yes and no between the worlds": Clue(
-        "which way the answer turns from A to B", "Add items whose answer on the photo is the rarer of yes and no."
+        "which way the answer turns from A to B", "Build with `--quota` or `--balance`, which keep both ways even."
     ),
 }

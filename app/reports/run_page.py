@@ -8,17 +8,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crossworld.app.reports.pages import pages
-from crossworld.reasons import ERRORS
+from crossworld.reasons import ERRORS, Reason
 from crossworld.records import Case
 from crossworld.run import pilot
-from crossworld.run.breakdown import QUOTA_FULL
 from crossworld.run.funnel import Funnel
 from crossworld.run.store import Store
 from crossworld.system import files
 
 PER_PAGE = 25
 ON_INDEX = 2  # of each outcome
-_STYLES = {QUOTA_FULL: "spare"} | dict.fromkeys(ERRORS, "error")
+_STYLES: dict[str, str] = {Reason.QUOTA_FULL: "spare"} | dict.fromkeys(ERRORS, "error")
 
 
 class Stage(NamedTuple):

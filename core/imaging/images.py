@@ -89,6 +89,11 @@ def decode(
     return resize(pixels, at_most(size_of(pixels), longest)) if longest else pixels
 
 
+def upright_size(data: bytes, path: Path | str) -> Size:
+    """The size at which a viewer shows the file."""
+    return size_of(decode(data, path, longest=None, at_least=MAX_PIXELS))
+
+
 def is_rescaled(data: bytes, path: Path | str) -> bool:
     """Whether it is a deep grey image whose levels do not span 16 bits."""
     with _opened(io.BytesIO(data), path) as image:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from crossworld.models.model import Model
 
+STUDENT = "hard-for"  # its role
+
 
 @dataclass(frozen=True)
 class Models:
@@ -11,12 +13,13 @@ class Models:
     planner: Model | None = None  # these two are absent when every item brings its own edit
     editor: Model | None = None
     judge: Model | None = None
+    student: Model | None = None  # of --hard-for
 
     @property
     def with_roles(self) -> list[tuple[str, Model]]:
         roles = [("planner", self.planner), ("editor", self.editor)]
         roles += [("verifier", verifier) for verifier in self.verifiers]
-        roles += [("judge", self.judge)]
+        roles += [("judge", self.judge), (STUDENT, self.student)]
         return [(role, model) for role, model in roles if model]
 
     @property

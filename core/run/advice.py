@@ -17,6 +17,7 @@ _READING = "`crossworld inspect` lists such rows with their causes."
 _RIGHTLY_OUT = "Nothing to change: keeping these would leak."
 _OTHER_EDITOR = "Another `--editor` may do better."
 _OTHER_PLANNER = "Another `--planner` may do better."
+_OTHER_PLANS = "Another `--planner`, or your own `--planner-prompt`, may do better."
 _CLEANER_EDITS = "An `--editor` that takes a mask changes only the planned regions."
 _UNSEEN_EDIT = (
     "Look at these edits. If they are wrong, try another `--editor`. If they are right, try a stronger `--verifier`."
@@ -43,8 +44,8 @@ _REMEDIES: dict[Reason | str, str] = {
         "A pair needs a photo that every verifier gets right. If the source's answers are right, "
         "try a stronger `--verifier`."
     ),
-    Reason.PLANNER_DECLINED: f"Many questions cannot be flipped by a local edit. {_OTHER_PLANNER}",
-    Reason.INVALID_PLAN: _OTHER_PLANNER,
+    Reason.PLANNER_DECLINED: f"Many questions cannot be flipped by a local edit. {_OTHER_PLANS}",
+    Reason.INVALID_PLAN: _OTHER_PLANS,
     Reason.EDITOR_DECLINED: _OTHER_EDITOR,
     Reason.BLANK_EDIT: "Set `editor.dtype` to bfloat16 or float32, and try the editor with `crossworld doctor`.",
     Reason.NOTHING_CHANGED: _OTHER_EDITOR,
@@ -65,12 +66,12 @@ _REMEDIES: dict[Reason | str, str] = {
     Reason.LEAKED_EDIT: _RIGHTLY_OUT,
     Reason.OVERLAPS_TEST: "A new or smaller test split from `crossworld regenerate-splits` may tie fewer pairs to it.",
     Reason.REVIEWED_OUT: "From your verdicts, `crossworld judge pairs` finds the checks that would refuse such pairs.",
-    "no_question": f"These photos may show nothing that a local edit could change. {_OTHER_PLANNER}",
-    "too_easy": "The model of `--hard-for` gets these right. `--variants` tries other answers on the same items.",
+    Reason.NO_QUESTION: f"These photos may show nothing that a local edit could change. {_OTHER_PLANNER}",
+    Reason.TOO_EASY: "The model of `--hard-for` gets these right. `--variants` tries other answers on the same items.",
 }
 # The reasons that an edit is to blame for. Another attempt may do better.
 _OF_THE_EDIT = list(Reason)[list(Reason).index(Reason.BLANK_EDIT) : list(Reason).index(Reason.CAPTION) + 1]
-_NOT_PAINTABLE = Reason.NO_OPTIONS, "no_question", Reason.PLANNER_DECLINED, Reason.EDITOR_DECLINED
+_NOT_PAINTABLE = Reason.NO_OPTIONS, Reason.NO_QUESTION, Reason.PLANNER_DECLINED, Reason.EDITOR_DECLINED
 _ONLY_COLOURS = "The cpu profile only repaints things that it can outline. `--profile` gpu makes every kind of edit."
 _SUPPLIED = (
     "These edits came with their rows, so no editor setting bears on them. "

@@ -11,7 +11,6 @@ from crossworld.text.questions import category_of
 
 UNKNOWN = "unknown"  # the category of a row that has no question, and the kind of an edit whose row does not tell it
 NOT_BY_STEP = "not recorded by step"
-QUOTA_FULL = "quota_full"
 _RETRIED = Reason.MODEL_ERROR, Reason.PART_ERROR
 
 
@@ -34,17 +33,18 @@ def kind_of(attempt: Attempt) -> str:
 
 def gave_pair(case: Case) -> bool:
     """Whether it is kept, or is a pair that a full quota holds in reserve."""
-    return case.verified and case.reason in (None, QUOTA_FULL)
+    return case.verified and case.reason in (None, Reason.QUOTA_FULL)
 
 
 def was_tried(case: Case) -> bool:
     """Whether its outcome says anything about the yield, unlike an item that was not needed or will be tried again."""
-    return gave_pair(case) or case.reason not in (QUOTA_FULL, *_RETRIED)
+    return gave_pair(case) or case.reason not in (Reason.QUOTA_FULL, *_RETRIED)
 
 
 def losses_of(case: Case) -> list[tuple[Stop, Attempt | None]]:
     """Every stop that the item met, each with its attempt if it had one."""
     losses: list[tuple[Stop, Attempt | None]] = [(stop, None) for _, stop in case.dropped_questions]
+    losses += [(Stop(reason=Reason.NO_QUESTION), None) for _ in _declined_categories(case)]
     for attempt in case.attempts:
         # A planner that gives up after a failed attempt adds no loss to that one.
         gave_up = attempt.number > 1 and attempt.stop and attempt.stop.reason is Reason.PLANNER_DECLINED
@@ -52,7 +52,12 @@ def losses_of(case: Case) -> list[tuple[Stop, Attempt | None]]:
             losses.append((attempt.stop, attempt))
     if case.stop and all(attempt.stop != case.stop for attempt in case.attempts):
         losses.append((case.stop, None))
-    return [(stop, attempt) for stop, attempt in losses if stop.reason != QUOTA_FULL]
+    return [(stop, attempt) for stop, attempt in losses if stop.reason != Reason.QUOTA_FULL]
+
+
+def _declined_categories(case: Case) -> list[str]:
+    """The categories in which a bare photo got no question, before it was tried in another."""
+    return [category.value for category in case.aim.declined] if case.aim and case.variant == 1 else []
 
 
 def threshold_missed(stop: Stop, case: Case) -> str | None:
@@ -128,6 +133,8 @@ class Breakdown(BaseModel):
 
     def _add_to_categories(self, case: Case) -> None:
         category = category_before_planning(case)
+        for declined in _declined_categories(case):
+            self.categories[declined].tried += 1
         if case.variant == 1 and was_tried(case):
             self.categories[category].tried += 1
             self.categories[category].succeeded += gave_pair(case)
@@ -153,5 +160,5 @@ class Breakdown(BaseModel):
                 loss.kinds[kind_of(attempt)] += 1
             if threshold := threshold_missed(stop, case):
                 loss.thresholds[threshold] += 1
-        if case.stop and case.reason != QUOTA_FULL:
+        if case.stop and case.reason != Reason.QUOTA_FULL:
             self.losses[case.stop.reason].final += 1

@@ -9,10 +9,11 @@ from pydantic import BaseModel, Field
 from crossworld.reasons import ERRORS, Reason
 from crossworld.records import Case
 from crossworld.run.advice import Advice
-from crossworld.run.breakdown import QUOTA_FULL, Breakdown
+from crossworld.run.breakdown import Breakdown
 from crossworld.run.departures import Departure
 from crossworld.run.pilot import Forecast as Forecast
 from crossworld.run.pilot import duration, time_table, yield_tables
+from crossworld.run.quotas import QuotaResult
 
 _SHOWN_ERRORS = 5
 _SHOWN_LOSSES = 6
@@ -31,6 +32,7 @@ class Funnel(BaseModel):
     by_attempt: dict[int, int] = {}
     seconds: float = 0
     forecast: Forecast | None = None
+    quotas: list[QuotaResult] = []
     breakdown: Breakdown = Field(default_factory=Breakdown)
     advice: list[Advice] = []
     notes: list[str] = []  # about this command, so they stay out of the report, which a rerun must not change
@@ -103,12 +105,12 @@ class Funnel(BaseModel):
 
     @property
     def findings(self) -> list[str]:
-        """The paragraphs that tell what to change: all for a pilot, and the advice for a run with no pair."""
+        """The paragraphs that tell what to change: all for a pilot, and the advice for a run that fell short."""
         paragraphs: list[str] = []
         if self.forecast:
             paragraphs += map(str, yield_tables(self.breakdown, self.forecast))
             paragraphs.append("\n".join(self._losses_and_time()))
-        if self.advice and (self.forecast or not self.kept):
+        if self.advice and (self.forecast or not self.kept or any(quota.shortfall for quota in self.quotas)):
             paragraphs.append("\n".join(["What to change:", *(f"- {one}" for one in self.advice)]))
         return list(filter(None, paragraphs))
 
@@ -126,7 +128,7 @@ class Funnel(BaseModel):
         """The forecast as a sentence."""
         if not self.forecast:
             return ""
-        return f"{self.forecast} That is with no quota." if QUOTA_FULL in self.lost else str(self.forecast)
+        return f"{self.forecast} That is with no quota." if Reason.QUOTA_FULL in self.lost else str(self.forecast)
 
     @property
     def error_lines(self) -> list[str]:
@@ -137,4 +139,4 @@ class Funnel(BaseModel):
 
     @property
     def remarks(self) -> list[str]:
-        return list(filter(None, [*self.audit, self.outlook, *self.error_lines]))
+        return list(filter(None, [*self.audit, *map(str, self.quotas), self.outlook, *self.error_lines]))

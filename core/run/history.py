@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from crossworld.reasons import Reason
-from crossworld.records import Case, Wording
+from crossworld.reasons import Reason, Stop
+from crossworld.records import Aim, Case, Wording
 from crossworld.run.departures import Shipped
 from crossworld.run.folder import Run, write_cases
 from crossworld.run.merging import Kind, Line, Merge, merge
@@ -24,17 +24,26 @@ class History:
         self.rejected: dict[str, list[Wording]] = run.state().rejected
         self.outdated: list[int] = []  # numbers
         self.was_filtered = False  # whether a filter of the user's own has left its mark on any pair
+        self.verified: set[int] = set()  # the numbers of all finished pairs, shipped or not
+        self.last_variant: dict[str, int] = {}  # the highest that gave a pair, by `Case.item_key`
+        self._aims: dict[str, tuple[Aim, tuple[tuple[str, Stop], ...]]] = {}  # with the questions that were given up
         self._lines: list[Line] = []
         reviews = Reviews(run.reviews)
         for case in run.cases():
             self._lines.append(line := _line_of(case))
-            if case.is_filtered_out or case.objection or case.filter_scores:
+            if case.is_filtered_out or case.objection or case.filter_scores or case.student:
                 self.was_filtered = True
             if case.split:
                 self.shipped[case.number] = Shipped.of(case)
             if case.is_pair:
                 self._note_side(case)
-            if line.content and line.kind != "error" and (case.is_pair or case.reason is not Reason.OVERLAPS_TEST):
+            if case.verified:
+                self.verified.add(case.number)
+                self.last_variant[case.item_key] = max(case.variant, self.last_variant.get(case.item_key, 0))
+            if case.aim:
+                self._aims[case.content] = case.aim, case.dropped_questions
+            is_put_off = case.was_not_needed or (case.reason is Reason.OVERLAPS_TEST and not case.is_pair)
+            if line.content and line.kind != "error" and not is_put_off:
                 self._settled.add(line.content)
             if reviews and case.shown and reviews.verdict(case.pair_key) == "reject":
                 known = self.rejected.setdefault(case.gist, [])
@@ -50,15 +59,21 @@ class History:
         if not case.photo or case.reason not in (None, Reason.HELD_OUT, Reason.DUPLICATE):
             return case
         case.is_newcomer = bool(self.test) and case.content not in self._settled
+        if case.content in self._aims:  # or another quota would have another question written, and a pair be lost
+            case.aim, case.dropped_questions = self._aims[case.content]
         if self.rejected and (wordings := self.rejected.get(case.gist)):
             alike = (one for one in wordings if (one.question, one.answer) == (case.task.question, case.task.answer))
             case.rejected_as = next(alike, wordings[0])
         return case
 
+    def merge_with(self, fresh: Iterable[Case], drop_earlier: bool) -> Merge:
+        """How these cases would join the ledger."""
+        gone = {source for source in {line.source for line in self._lines} if not source.exists()}
+        return merge(self._lines, [_line_of(case) for case in fresh], drop_earlier, gone)
+
     def write_merged(self, path: Path, fresh: Callable[[], Iterable[Case]], drop_earlier: bool) -> Merge:
         """Write the fresh cases and the earlier ones that stay. `fresh` is read twice, so as not to hold it whole."""
-        gone = {source for source in {line.source for line in self._lines} if not source.exists()}
-        merged = merge(self._lines, [_line_of(case) for case in fresh()], drop_earlier, gone)
+        merged = self.merge_with(fresh(), drop_earlier)
 
         def cases() -> Iterator[Case]:
             for case, number in zip(fresh(), merged.numbers, strict=True):
@@ -88,7 +103,7 @@ class History:
 
 
 def _line_of(case: Case) -> Line:
-    source, item = case.source or Path(), case.item
+    source, item = case.source or Path(), case.item and case.item.as_read
     if not (item and case.photo) or (case.reason in (Reason.BAD_ROW, Reason.BAD_IMAGE) and not case.verified):
         return Line(case.number, _kind_of(case), source, case.id)
     folder = str(source).removesuffix(source.name)  # so that names stay the same when the folder moves
@@ -105,6 +120,8 @@ def _line_of(case: Case) -> Line:
         answer=item.answer,
         edit=case.supplied,
         edit_name=str(item.edited_image).removeprefix(folder) if item.edited_image else None,
+        variant_of=case.item_key if case.variant > 1 else None,
+        was_not_needed=case.was_not_needed,
     )
 
 

@@ -31,6 +31,8 @@ class Line:
     answer: str | None = None
     edit: str | None = None  # the supplied one
     edit_name: str | None = None
+    variant_of: str | None = None  # for an item's further pairs, the content of its first
+    was_not_needed: bool = False  # a quota left it without an edit
 
 
 @dataclass
@@ -89,12 +91,15 @@ def merge(earlier: Sequence[Line], fresh: Sequence[Line], drop_earlier: bool, go
     matching.match_corrections(gone)
     matching.match_places()
 
-    result = Merge()
+    result, spared = Merge(), set()
     new_numbers = count(max((line.number for line in earlier), default=0) + 1)
     for place, line in enumerate(fresh):
         old = matching.matches.get(place)
         if old is None:
             result.numbers.append(next(new_numbers))
+        elif line.was_not_needed and old.content == line.content and old.kind != "error":
+            result.numbers.append(None)  # what an earlier command found out about the item says more
+            spared.add(old.number)
         elif old.kind != "test":
             result.numbers.append(old.number)
             if old.kind == "pair" and old.content != line.content:
@@ -108,12 +113,20 @@ def merge(earlier: Sequence[Line], fresh: Sequence[Line], drop_earlier: bool, go
     taken = set(result.numbers)
     read_now = {line.content for line in fresh}
     unreadable_now = {_place_of(line) for line in fresh if line.kind == "error" and not line.content}
+    corrected = {old.content for place, old in matching.matches.items() if old.content != fresh[place].content}
+    corrected -= {None, *read_now}
     for old in earlier:
         if old.number in taken or old.kind == "error":
             continue
         is_pair = old.kind in ("test", "pair")
+        if old.variant_of in corrected:  # its label is as wrong as its first variant's was
+            if old.kind == "pair":
+                result.replaced.add(old.number)
+            if old.kind != "test":
+                continue
+            result.outdated.add(old.number)
         is_reached = is_pair and (old.content in read_now or _place_of(old) in unreadable_now)
-        if old.kind == "test" or is_reached or not drop_earlier:
+        if old.kind == "test" or is_reached or old.number in spared or not drop_earlier:
             result.staying.add(old.number)
             if is_pair and old.content not in read_now:
                 result.carried.add(old.number)
@@ -126,6 +139,11 @@ def merge(earlier: Sequence[Line], fresh: Sequence[Line], drop_earlier: bool, go
 
 def _place_of(line: Line) -> Hashable:
     return line.source.name, line.id
+
+
+def _firsts(lines: Iterable[Line]) -> list[Line]:
+    """One line for each row: an item's further variants are left out."""
+    return [line for line in lines if not line.variant_of]
 
 
 class _Matching:
@@ -149,17 +167,17 @@ class _Matching:
     def match_corrections(self, gone: Collection[Path]) -> None:
         """Match the earlier items that are in no source now with the fresh ones that the run has not seen."""
         known, read_now = {line.content for line in self.earlier}, {line.content for line in self.fresh}
-        vanished = [line for line in self.earlier if line.content and line.content not in read_now]
+        vanished = [line for line in _firsts(self.earlier) if line.content and line.content not in read_now]
         if not vanished:
             return
         relatives = self._relatives(gone)
-        uses = Counter((line.source, line.id) for line in self.fresh)
+        uses = Counter((line.source, line.id) for line in _firsts(self.fresh))
 
         def match_by(sign: _Sign) -> None:
             def wanted(line: Line) -> list[Hashable]:
                 id_tells = line.has_own_id and uses[line.source, line.id] == 1
                 is_new = line.content not in known or line.kind == "duplicate"
-                if not (line.content and is_new) or (sign.needs_own_id and not id_tells):
+                if not (line.content and is_new) or line.variant_of or (sign.needs_own_id and not id_tells):
                     return []
                 return [
                     sign.key(line, old) for old, kinship in relatives[line.source].items() if kinship >= sign.kinship
@@ -179,9 +197,11 @@ class _Matching:
 
     def _relatives(self, gone: Collection[Path]) -> dict[Path, dict[Path, _Kinship]]:
         """For each fresh source, the earlier sources that it may continue."""
-        old_sizes = Counter(line.source for line in self.earlier)
-        new_sizes = Counter(line.source for line in self.fresh)
-        in_common = Counter((self.fresh[place].source, old.source) for place, old in self.matches.items())
+        old_sizes = Counter(line.source for line in _firsts(self.earlier))
+        new_sizes = Counter(line.source for line in _firsts(self.fresh))
+        in_common = Counter(
+            (self.fresh[place].source, old.source) for place, old in self.matches.items() if not old.variant_of
+        )
         relatives: dict[Path, dict[Path, _Kinship]] = {new: {} for new in new_sizes}
         for new, found in relatives.items():
             for old in old_sizes:

@@ -8,9 +8,9 @@ from typing import Any
 Table = dict[str, Any]
 
 STATE = "run.json"
-ROLES = "planner", "editor", "verifiers", "judge"
+ROLES = "planner", "editor", "verifiers", "judge", "hard_for"
 SHAPING = "seed", "profile", "checks", "attempts", "world_a_resolution", "windows"  # in the manifest's order
-REMEMBERED = *SHAPING, *ROLES, "max_category_share", "test_pairs", "licence"
+REMEMBERED = *SHAPING, *ROLES, "max_category_share", "test_pairs", "licence", "variants", "planner_prompt"
 
 
 def recall(run: Path, given: Table) -> Table:
@@ -23,8 +23,9 @@ def recall(run: Path, given: Table) -> Table:
         kept["leakage"] = state["leakage"]
     needed = {"filters", *ROLES} - given.keys()
     if given.get("profile") not in (None, kept.get("profile")):
-        kept = {name: value for name, value in kept.items() if name not in (*ROLES, "checks")}
-        needed -= set(ROLES)
+        of_the_profile = {*ROLES, "checks"} - {"hard_for"}
+        kept = {name: value for name, value in kept.items() if name not in of_the_profile}
+        needed -= of_the_profile
     # A part is code, so the run holds only its name, and it must be given again.
     kept["missing_parts"] = [part["name"] for part in state.get("parts", ()) if part["role"] in needed]
     return kept | _reading(state, given.get("source"))

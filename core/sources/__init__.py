@@ -10,7 +10,7 @@ from typing import Any
 
 from crossworld.errors import InputError
 from crossworld.parts.own import OwnPart
-from crossworld.sources import places, sets, splits
+from crossworld.sources import photos, places, sets, splits
 from crossworld.sources.cells import PartError, RowError
 from crossworld.sources.files import UnknownFormatError
 from crossworld.sources.items import save_image, write_items
@@ -54,12 +54,17 @@ class Reading:
         return replace(self, beside_train={file for file in files if file.parent in with_train})
 
     def tables(self, path: Path) -> tuple[list[Path], list[Path]]:
-        """The files that hold a source's rows, and those in its folder that are of no known format."""
+        """The files that hold a source's rows, and those in its folder that are of no known format.
+
+        A folder or a pattern that has only photos stands for a table itself.
+        """
         path = places.local(path)
         if path.is_file():
             return [path], []
         tables, unknown = [], []
         for file in places.data_files(path, partial(self._is_own, named=path)):
+            if photos.is_photo(file) and not self._own_reader(file):  # a pattern has matched it
+                continue
             try:
                 if not self._own_reader(file):
                     next(self._glance_at(file), None)
@@ -70,7 +75,8 @@ class Reading:
                     raise
                 unknown.append(file)
         if not tables:
-            raise InputError(f"{path} holds no rows of a known format")
+            _check_bare_photos(path, unknown)
+            return [path], []
         folder = path if path.is_dir() else Path(os.path.commonpath([table.parent for table in tables]))
         splits.refuse_mixed_files(path, folder, tables)
         return tables, unknown
@@ -141,6 +147,8 @@ class Reading:
         return replace(self, keep=None)._rows_in(file)
 
     def _rows_in(self, file: Path, sweep: bool = False) -> Iterator[Row]:
+        if (photos.is_photo(file) or not file.is_file()) and not self._is_own(file, named=file):
+            return photos.rows_of_photos(file)
         roots = *filter(None, [self.images]), _folder_of(file)
         return self._rows(Source(file, roots, self.columns, self.keep, sweep=sweep))
 
@@ -162,6 +170,16 @@ class Reading:
             return False
         # One that takes whatever is unknown does not mean a folder's scripts and settings. YAML may be either.
         return reader.chooses_its_files or path.suffix in (".yaml", ".yml") or not sets.is_no_data(path)
+
+
+def _check_bare_photos(path: Path, unknown: Sequence[Path]) -> None:
+    if not (found := photos.photos_in(path)):
+        raise InputError(f"{path} holds no rows of a known format, and no photos")
+    if unknown:  # it may hold their questions, or say which of them are for testing
+        raise InputError(
+            f"{unknown[0]}: format not recognised. To use the photos alone, and have their questions written, "
+            f"name them: '{photos.folder_of(path)}/**/*{found[0].suffix}'"
+        )
 
 
 def _folder_of(path: Path) -> Path:

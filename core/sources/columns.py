@@ -41,6 +41,9 @@ OTHER_ANSWERS = *TRUE_ANSWERS, "final_answer", "label", "solution"
 SPLITS = "split", "data_split", "dataset_split", "split_name", "data_subtype"
 OTHER_SPLITS = "set", "subset", "partition", "phase", "stage", "fold"  # these may also name a topic or a step
 
+# A table with no question is a list of photos only if it has no other columns than these, as one might hold it.
+BESIDE_A_BARE_PHOTO = *IDS, *SPLITS, "category", "region", "width", "height", "license", "licence", "extra_info"
+
 
 def is_image(column: str) -> bool:
     return column in IMAGES or column in OTHER_IMAGES or bool(FURTHER_IMAGE.fullmatch(column))

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from crossworld.errors import InputError
-from crossworld.sources import gqa, scienceqa, sweep, vqa
+from crossworld.sources import gqa, scienceqa, steering, sweep, vqa
 from crossworld.sources.aokvqa import AOkVqa
 from crossworld.sources.cells import Record, RowError, split_of
 from crossworld.sources.conversations import Cauldron, Llava, Messages
@@ -98,13 +98,14 @@ def _rows_of(record: Record, first_row: Row, file_format: Format) -> list[Row]:
     try:
         parts = file_format.split(record)
         while len(rows) < len(parts):
-            rows.append(replace(first_row, carried=dict(first_row.carried)))
+            rows.append(replace(first_row, carried=dict(first_row.carried), unused=[]))
     except _MISREADINGS as error:
         parts = []
         first_row.problem = _explain(error, file_format)
     for part, row in zip(parts, rows, strict=False):
         try:
             file_format.read(part, row)
+            steering.read_category(part, row)
         except _MISREADINGS as error:
             row.problem = _explain(error, file_format)
     if file_format.source.sweep:

@@ -73,14 +73,29 @@ def data_files(path: Path, is_own: Callable[[Path], bool] = lambda _: False) -> 
         return [file for one in _matches(path) for file in data_files(one, is_own)]
     if not path.is_dir() or is_own(path):
         return [path]
-    files = []
-    for top, folders, names in os.walk(path):
-        folders[:] = [one for one in folders if one[0] != "." and not Path(top, one, STATE).exists()]  # nor runs
-        files += [Path(top, name) for name in names if name[0] != "."]
+    files = visible_files(path)
     own = set(filter(is_own, files))
     tables = own | {file for file in files if file.name.lower().endswith(TABLE_SUFFIXES) and not serves_another(file)}
     sure = own | {file for file in tables if file.parent == path or file.suffix.lower() in _SHARDED_SUFFIXES}
     return sorted(sure or tables)
+
+
+def visible_files(path: Path) -> list[Path]:
+    """The files that a file, a folder or a pattern stands for, but those in hidden folders and in runs."""
+    if not path.exists():
+        found = {file for one in _matches(path) for file in visible_files(one)}
+        return [file for file in found if not any(map(_holds_no_source, {*file.parents} - {*path.parents}))]
+    if not path.is_dir():
+        return [path]
+    files = []
+    for top, folders, names in os.walk(path):
+        folders[:] = [one for one in folders if one[0] != "." and not _holds_no_source(Path(top, one))]
+        files += [Path(top, name) for name in names if name[0] != "."]
+    return files
+
+
+def _holds_no_source(folder: Path) -> bool:
+    return folder.name == "__MACOSX" or (folder / STATE).exists()
 
 
 def picture_folders(paths: Iterable[Path]) -> list[Path]:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from pydantic_core import to_jsonable_python
 
-from crossworld.sources import columns, texts
-from crossworld.sources.cells import Record, RowError, first_of, nested_in, text_of
+from crossworld.sources import columns, steering, texts
+from crossworld.sources.cells import Record, RowError, first_of, nested_in
 from crossworld.sources.choices import options_in
 from crossworld.sources.format import Format
 from crossworld.sources.numbering import Answered, Numbering
@@ -38,14 +38,13 @@ class Plain(Format):
         if any(name in record for name in columns.OTHER_QUESTIONS):
             asking = {name for name, cell in record.items() if isinstance(cell, str) and cell.endswith(("?", "？"))}
             return not asking or not asking.isdisjoint(columns.OTHER_QUESTIONS)
-        return all(name in columns.IDS or columns.is_image(name) for name in record)
+        return all(name in columns.BESIDE_A_BARE_PHOTO or columns.is_image(name) for name in record)
 
     def read(self, record: Record, row: Row) -> None:
         row.set_id(first_of(record, *columns.IDS))
         row.images = with_further_images(self.own_images(record, row), record, row, self.source)
         if edited := self.source.pictures(record.get("edited_image"), row):
             row.world, row.edited_image = "A", edited[0]
-            row.instruction = text_of(record.get("instruction"), "instruction") or None
         if "extra_info" in record and isinstance(extra := nested_in(record["extra_info"]), dict):
             row.carried["private_info"] = to_jsonable_python(extra, bytes_mode="base64", inf_nan_mode="null")
         cells = cells_of(record)
@@ -54,10 +53,21 @@ class Plain(Format):
         row.set_texts(cells)
         if row.answer and not row.objection and not {"answer", "answer_index"} & self.source.columns.keys():
             row.objection = _disagreement(record, cells, row.answer)
-        if not (cells.answer_column or row.objection):
+        if row.question and not (cells.answer_column or row.objection):
             row.objection = RowError(
                 f"it has no answer among its columns {', '.join(record):.200}. Name one with --column answer=NAME"
             )
+        if row.edited_image or not self.source.sweep:  # a set protects any other `instruction` as a question
+            self.read_steering(record, row)
+
+    def read_steering(self, record: Record, row: Row) -> None:
+        """What is wrong with these cells is an objection, so that a protected set still reads the row."""
+        try:
+            if _layout(tuple(record)).question != "instruction":
+                steering.read_instruction(record.get("instruction"), row)
+            steering.read_region(record.get("region"), row)
+        except RowError as error:
+            row.objection = row.objection or error
 
     def own_images(self, record: Record, row: Row) -> list[Path]:
         """The images of the first image column that is not empty."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from crossworld.categories import Category
 from crossworld.records import Item
 from crossworld.sources import embedded, texts
 from crossworld.sources.cells import MAX_TEXT, PartError, RowError, UnsuitableError, nested_in, text_of
@@ -13,6 +14,8 @@ from crossworld.sources.texts import Cells
 
 IMAGE_SUFFIXES = ".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff", ".ppm", ".heic"
 _IMAGE_KEYS = "bytes", "image", "path", "image_url", "url", "src"  # of a table that holds an image
+
+Region = tuple[float, float, float, float]
 
 
 @dataclass
@@ -103,6 +106,9 @@ class Row:
     edited_image: Path | None = None
     edited_answer: str | None = None
     instruction: str | None = None
+    category: Category | None = None
+    regions: tuple[Region, ...] = ()
+    unused: list[str] = field(default_factory=list)  # cells that look as if they steered the edit, and do not
     carried: dict[str, Any] = field(default_factory=dict)  # fields of `Item` that go to the release as they are
     problem: str | None = None  # why its images or its question could not be read
     objection: RowError | None = None  # why it can be protected, but is no item
@@ -119,6 +125,12 @@ class Row:
     @property
     def full_question(self) -> str:
         return f"{self.hint} {self.question} {self.afterword}".strip()
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is a photo alone. A row with an answer and no question is a faulty one."""
+        texts = self.full_question, self.answer, self.choices, self.edited_answer, self.edited_image
+        return len(self.images) == 1 and not (any(texts) or self.problem or self.objection)
 
     def set_id(self, cell: object) -> None:
         """Take the record's own id, if it has one."""
@@ -138,26 +150,28 @@ class Row:
             raise self.objection if isinstance(self.objection, PartError) else RowError(self.problem)
         if len(self.images) != 1:
             raise UnsuitableError(f"it has {len(self.images) or 'no'} images, and an item needs one")
-        if not self.question:
+        if not self.question and (self.answer or not self.objection) and not self.is_bare:
             raise RowError("it has no question")
         if self.objection:
             raise self.objection
-        if not self.answer:
+        if not (self.answer or self.is_bare):
             raise RowError("it has no answer")
         if len(self.question) + len(self.afterword) > MAX_TEXT or len(self.hint) > MAX_TEXT:
             raise RowError(f"its question or its hint is over the limit of {MAX_TEXT:,} characters")
-        if bool(self.edited_image) != bool(self.edited_answer):
-            raise RowError("`edited_image` and `edited_answer` go together, and it has only one of them")
-        if self.edited_answer and self.edited_answer.casefold() == self.answer.casefold():
+        if self.edited_image and not self.edited_answer:
+            raise RowError("it has an `edited_image`, and no `edited_answer` to say what is right in it")
+        if self.edited_answer and self.answer and self.edited_answer.casefold() == self.answer.casefold():
             raise RowError(f"`edited_answer` and `answer` are both {self.answer!r}")
         return Item(
             image=self.images[0],
             question=self.full_question,
             bare_question=self.question if self.hint or self.afterword else None,
             choices=tuple(self.choices) if self.choices else None,
-            answer=self.answer,
+            answer=self.answer or "",
             edited_image=self.edited_image,
             edited_answer=self.edited_answer or None,
             instruction=self.instruction,
+            category=self.category,
+            regions=self.regions,
             **self.carried,
         )

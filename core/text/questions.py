@@ -2,7 +2,7 @@
 
 import re
 
-from crossworld.records import Category
+from crossworld.categories import Category, Direction
 from crossworld.text.keys import normalise
 
 NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -132,3 +132,23 @@ def category_of(question: str, answers: tuple[str, str]) -> Category:
             return category
     is_yes_no = "yes" in map(normalise, answers)
     return Category.COLOR if is_yes_no and any(map(colour_named, text.split())) else Category.KNOWLEDGE
+
+
+def sure_category_of(question: str, answer: str) -> Category | None:
+    """The category where the words leave no doubt, so that no planner has to be asked."""
+    text = normalise(question)
+    if text.startswith("how many") and count_named(answer) is not None:
+        return Category.COUNT
+    if colour_named(answer) and re.match(r"(what|which)s? (is the |are the )?colou?rs?\b", text):
+        return Category.COLOR
+    return Category.SHAPE if re.match(r"(what|which)s? (is the |are the )?shapes?\b", text) else None
+
+
+def direction_of(category: Category, old: str, new: str) -> Direction | None:
+    """Which way the answer goes, if it is yes, no or a count."""
+    if {normalise(old), normalise(new)} == {"yes", "no"}:
+        return Direction.YES_TO_NO if normalise(old) == "yes" else Direction.NO_TO_YES
+    before, after = count_named(old), count_named(new)
+    if category is not Category.COUNT or before is None or after is None:
+        return None
+    return Direction.MORE if after > before else Direction.FEWER

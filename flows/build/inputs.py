@@ -11,6 +11,7 @@ from crossworld.run.folder import Layout, PartName, ProtectedSet, Run, RunState
 from crossworld.run.remembered import REMEMBERED
 from crossworld.settings import Settings
 from crossworld.sources.tally import Tally, listing
+from crossworld.system import files
 from crossworld.system.progress import note
 
 
@@ -94,6 +95,8 @@ def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield prefix + name, " and ".join(model["model"] for model in value)
         elif isinstance(value, dict) and isinstance(value.get("model"), str):
             yield prefix + name, value["model"]
+        elif name == "planner_prompt" and value:
+            yield name, f"{value['name']} ({files.key_of(value['text'])[:8]})"
         elif isinstance(value, dict):
             yield from _flat(value, f"{prefix}{name}.")
         else:

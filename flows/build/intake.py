@@ -43,6 +43,10 @@ class Sources:
                 raise InputError(f"None of the first {case.number} items can be read. The last: {case.stop.detail}")
             yield case
 
+    @property
+    def has_bare_photos(self) -> bool:
+        return any(tally.bare for tally in self.tallies)
+
     def whole_size(self) -> int:
         """The number of rows in the sources, whatever the limit."""
         return sum(1 for _ in self._rows()) if self.size == self._limit else self.size
@@ -59,7 +63,7 @@ class Sources:
             if row.is_held_out:
                 tallies[row.source].held_out += 1
             else:
-                tallies[row.source].add(row)
+                tallies[row.source].add_item(row)
                 self.to_edit += not (row.problem or row.edited_image)
         if self.size == limit:
             tallies[tables[-1]].remarks.append(f"as far as --limit {limit} reads")

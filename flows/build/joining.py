@@ -6,8 +6,9 @@ from crossworld.flows.build.publish import Draft
 from crossworld.flows.build.recheck import Recheck
 from crossworld.flows.build.steps import Steps
 from crossworld.flows.executors.in_process import Executor
+from crossworld.models.roles import STUDENT
 from crossworld.records import Case
-from crossworld.release.manifest import Recipe
+from crossworld.release.manifest import ModelRecord, Recipe
 from crossworld.run.folder import write_cases
 from crossworld.run.history import History
 from crossworld.run.reviews import Reviews
@@ -28,8 +29,11 @@ def join_with_earlier(
     merged = history.write_merged(path, fresh, settings.drop_earlier)
     recipe = Recipe.of(settings, steps.models, [one.path for one in steps.protection.sets])
     earlier = Recipe.last_of(run.release, steps.models.all)
+    is_unchanged = False  # whether the last release has passed all of the present filters
     if earlier:
         recipe.split_seed = earlier.split_seed
+        is_unchanged = set(recipe.filters) <= set(earlier.filters) and _students(recipe) in ([], _students(earlier))
+        earlier.models = [model for model in earlier.models if model.role != STUDENT]  # all pairs meet the present one
         if merged.carried or history.test:
             recipe.add_earlier(earlier)
         if steps.inheritance.exists:
@@ -38,8 +42,7 @@ def join_with_earlier(
 
     causes = dict.fromkeys(merged.replaced, "corrected") | dict.fromkeys(merged.dropped, "dropped")
     draft = Draft(path, recipe, causes)
-    if settings.filters or history.was_filtered:
-        is_unchanged = bool(earlier and set(recipe.filters) <= set(earlier.filters))
+    if settings.filters or settings.hard_for or history.was_filtered:
         recheck = Recheck(steps, executor, history, is_unchanged, finished())
         write_cases(path, recheck.apply(path, merged.staying))
         draft.spared = recheck.spared
@@ -47,3 +50,7 @@ def join_with_earlier(
     if carried := merged.carried & in_train:
         draft.notes.append(f"{len(carried):,} pairs from earlier commands stay. Pass --drop-earlier to let them go.")
     return draft
+
+
+def _students(recipe: Recipe) -> list[ModelRecord]:
+    return [model for model in recipe.models if model.role == STUDENT]

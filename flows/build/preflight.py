@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
+from crossworld.categories import Category
 from crossworld.errors import InputError
 from crossworld.filters.leakage.protection import Protection
 from crossworld.flows.build.inputs import list_parts, list_protected, list_settings, list_sources, updated_state
@@ -12,6 +13,7 @@ from crossworld.flows.build.steps import Steps
 from crossworld.flows.build.trials import Trials
 from crossworld.flows.build.upgrade import inherit
 from crossworld.flows.executors.in_process import Executor
+from crossworld.gen.planners.vlm import VlmPlanner
 from crossworld.gen.recolour.planner import ColourRules
 from crossworld.models.finding import resolve
 from crossworld.models.model import Model
@@ -39,8 +41,7 @@ def check_inputs(settings: Settings) -> Path:
                 f"{settings.source[0]} lies inside the protected {folder}, so every item would be a leak. "
                 "Name the test set's own files after --protect."
             )
-    if settings.pairs and (settings.test_pairs or 0) > settings.pairs:
-        raise InputError(f"--test-pairs {settings.test_pairs} is more than --pairs {settings.pairs}.")
+    _check_numbers(settings)
     if settings.missing_parts:
         raise InputError(
             f"{settings.out} was built with {' and '.join(settings.missing_parts)}, and a run never loads code by "
@@ -48,6 +49,21 @@ def check_inputs(settings: Settings) -> Path:
             "without another part, name the model that takes its place."
         )
     return settings.out
+
+
+def _check_numbers(settings: Settings) -> None:
+    wanted, by_quota = settings.wanted_pairs, sum(settings.quota.values())
+    if settings.balance and not settings.pairs:
+        raise InputError("--balance shares out a number of pairs. Give it with --pairs.")
+    if settings.quota and not wanted:
+        raise InputError("Every --quota is 0. Give --pairs too, for the other categories.")
+    if wanted and by_quota > wanted:
+        raise InputError(f"The quotas add up to {by_quota:,}, which is more than --pairs {wanted}.")
+    if wanted and by_quota < wanted and len(settings.quota) == len(Category):
+        raise InputError(f"Every category has a quota, and they add up to {by_quota:,}, not to --pairs {wanted}.")
+    if wanted and (settings.test_pairs or 0) > wanted:
+        asked = f"--pairs {wanted}" if settings.pairs else f"the quotas' {wanted} pairs"
+        raise InputError(f"--test-pairs {settings.test_pairs} is more than {asked}.")
 
 
 def prepare(settings: Settings, sources: Sources, run: Run, executor: Executor) -> tuple[Steps, list[str]]:
@@ -74,13 +90,25 @@ def prepare(settings: Settings, sources: Sources, run: Run, executor: Executor) 
 
 def _resolve_models(settings: Settings, to_edit: int, executor: Executor) -> Models:
     verifiers = resolve_verifiers(settings.verifiers)
+    student = _resolve_student(settings.hard_for, verifiers) if settings.hard_for else None
     if not to_edit:
-        return Models(verifiers, judge=resolve_judge(settings, verifiers, planner=None))
+        return Models(verifiers, judge=resolve_judge(settings, verifiers, planner=None), student=student)
     planner, editor = resolve("planner", settings.planner), settings.editor
     if editor.compile is None:
-        is_long = min(to_edit, 2 * (settings.pairs or to_edit)) >= LONG_JOB
+        is_long = min(to_edit, 2 * (settings.wanted_pairs or to_edit)) >= LONG_JOB
         editor = editor.model_copy(update={"compile": (is_long or editor.fp8) and executor.have_gpus})
-    return Models(verifiers, planner, resolve("editor", editor), resolve_judge(settings, verifiers, planner))
+    return Models(verifiers, planner, resolve("editor", editor), resolve_judge(settings, verifiers, planner), student)
+
+
+def _resolve_student(settings: ModelSettings, verifiers: Sequence[Model]) -> Model:
+    student = resolve("hard_for", settings)
+    if settings.part:
+        settings.part.as_a(Vlm)
+    if any(student.identity == verifier.identity for verifier in verifiers):
+        raise InputError(
+            f"--hard-for {student.name} would keep no pair: it is a verifier, and so gets every pair right."
+        )
+    return student
 
 
 def resolve_verifiers(verifiers: Sequence[ModelSettings]) -> tuple[Model, ...]:
@@ -120,3 +148,5 @@ def check_editor_suits_planner(steps: Steps) -> None:
     editor, kind = steps.models.editor, steps.editor_kind
     if editor and kind and kind.retouches and not isinstance(steps.planner, ColourRules):
         raise editor.failure("it only recolours, so it needs the colour rules' detector as the planner")
+    if steps.models.planner and steps.settings.planner_prompt and not isinstance(steps.planner, VlmPlanner):
+        raise steps.models.planner.failure("it takes no prompt. Give a VLM as the planner, or --planner-prompt none")

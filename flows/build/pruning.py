@@ -75,4 +75,6 @@ class Pruning:
         return f"Dropped {len(paths):,} images of rejected attempts, {freed / 1e6:,.0f} MB."
 
     def _key(self, case: Case) -> object:
-        return self._rules, case.photo, case.supplied, case.options, case.task.model_dump(include=_ASKED)
+        key = self._rules, case.photo, case.supplied, case.options, case.task.model_dump(include=_ASKED)
+        steering = case.model_dump(include={"variant", "taken", "aim", "regions"})  # empty for a plain item
+        return (*key, steering) if steering else key

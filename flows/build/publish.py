@@ -1,6 +1,6 @@
 """Publishing: write the ledger, the release and the reports beside the old ones, check them, and swap them in."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -17,6 +17,7 @@ from crossworld.run.departures import departures, describe
 from crossworld.run.folder import ProtectedSet, read_cases, write_cases
 from crossworld.run.funnel import Forecast, Funnel
 from crossworld.run.history import History
+from crossworld.run.quotas import Quota, QuotaResult
 from crossworld.run.store import Store
 from crossworld.settings import PROFILES
 from crossworld.system import files
@@ -39,6 +40,7 @@ class Draft:
     causes: Mapping[int, str]  # why earlier pairs are not among the cases, by their numbers
     notes: list[str] = field(default_factory=list)
     forecast: Forecast | None = None
+    quotas: Sequence[Quota] = ()
     spared: list[str] = field(default_factory=list)  # a filter's errors on pairs that stay even so
     protected: list[ProtectedSet] | None = None  # for the run to remember, if it does not yet
 
@@ -60,13 +62,21 @@ def publish(draft: Draft, selection: Selection, history: History, reports: Repor
 
     draft.recipe.test_in_protected = len(selection.test_in_protected)
     draft.recipe.test_against_filters = len(selection.against_filters)
-    write_release(release, pairs, draft.recipe, selection.review_record(), store, run.release)
+    review = selection.review_record()
+    if review and review.sample_is_behind:
+        draft.notes.append(
+            "The card gives no precision, since new pairs fall into the reviewed sample. "
+            "Judge them in `crossworld review`, and build again."
+        )
+    write_release(release, pairs, draft.recipe, review, store, run.release)
     # The manifest holds every file's checksum, so an unchanged release need not be decoded again.
     if problems := store.one("validations", list[str], files.checksum(release / NAME), lambda: validate(release)):
         raise CrossworldError("The new release is invalid and was not put in place:\n" + "\n".join(problems[:10]))
 
     funnel = Funnel.of(read_cases(ledger), run.folder)
     funnel.notes, funnel.forecast, funnel.audit = draft.notes, draft.forecast, audit.lines
+    if draft.quotas:
+        funnel.quotas = QuotaResult.of(draft.quotas, read_cases(ledger))
     funnel.advice = advise(funnel.breakdown, _setup_of(draft.recipe))
     reports.write_report(pages, funnel, read_cases(ledger), store)
     reports.write_audit(pages, audit)

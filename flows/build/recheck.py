@@ -41,7 +41,9 @@ class Recheck:
         """A copy of each pair, with the filters' scores and their stop."""
         unseen = [pair for pair in pairs if pair.pair_key not in self._just_checked]
         if unseen:
-            write_cases(shard, (pair.model_copy(update={"stop": None, "filter_scores": {}}) for pair in unseen))
+            write_cases(
+                shard, (pair.model_copy(update={"stop": None, "filter_scores": {}, "student": None}) for pair in unseen)
+            )
             self._executor.run(self._steps.recheck, shard)
         checked = read_cases(shard)  # opened only if a pair is taken from it
         return [self._just_checked.get(pair.pair_key) or next(checked) for pair in pairs]
@@ -49,7 +51,7 @@ class Recheck:
     def _take_verdict(self, pair: Case, checked: Case) -> None:
         if self._spares(pair, checked.stop):
             return
-        pair.filter_scores = checked.filter_scores
+        pair.filter_scores, pair.student = checked.filter_scores, checked.student
         if pair.test_order:  # no build changes the test split
             pair.objection = checked.stop
             if checked.stop and checked.stop.is_error:

@@ -36,6 +36,8 @@ class Recorder:
                 _add(case.attempt.scores, verdict.on_b)
             if verdict.crop:
                 case.attempt.crop = verdict.crop
+            if verdict.student:
+                case.student = verdict.student
             stops.append(verdict.stop)
         return stops
 
@@ -56,7 +58,7 @@ class Recorder:
             return
         stop = case.attempt.stop = _with_root_cause(case.attempt, stop)
         planner_declined = stop.reason is Reason.PLANNER_DECLINED or (stop.part and not case.attempt.plan)
-        if stop.is_error:
+        if stop.is_error or (stop.reason is Reason.WORLD_A_WRONG and case.task.written_by):
             case.stop = stop
         elif planner_declined and len(case.attempts) > 1:
             case.stop = case.attempts[-2].stop  # what went wrong says more than the planner's giving up

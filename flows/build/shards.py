@@ -1,7 +1,7 @@
 """Shards: files of cases in the run's folder, so that a step can be handed a path and run anywhere."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,28 +13,50 @@ from crossworld.system.progress import note
 
 
 class Shards:
-    def __init__(self, folder: Path, shard_size: int, wanted_pairs: int | None, at_once: int) -> None:
-        self.folder, self.shard_size, self.wanted_pairs, self.at_once = folder, shard_size, wanted_pairs, at_once
+    def __init__(self, folder: Path, shard_size: int, at_once: int) -> None:
+        self.folder, self.shard_size, self.at_once = folder, shard_size, at_once
+        self._count = 0
+
+    def work_on(self, cases: Iterable[Case], count: int, work: Callable[[Path], None]) -> Iterator[Path]:
+        """Deal `count` cases out to shards, and give each shard, in order, once `work` is done with it."""
+
+        def finish(shard: Path) -> Path:
+            work(shard)
+            return shard
+
+        size = max(1, min(self.shard_size, math.ceil(count / self.at_once)))
+        shards = map(self._write, batches(cases, size))
+        return map(finish, shards) if self.at_once == 1 else threaded_map(finish, shards, self.at_once, remote=True)
+
+    def results_of(self, work: Callable[[Path], None], cases: Sequence[Case]) -> Iterator[Case]:
+        for shard in self.work_on(cases, len(cases), work):
+            yield from read_cases(shard)
+            shard.unlink()
+
+    def _write(self, cases: list[Case]) -> Path:
+        self._count += 1
+        shard = self.folder / f"shard-{self._count}.jsonl"
+        write_cases(shard, cases)
+        return shard
+
+
+class InOrder:
+    """Works through a source from its first row on, where no quota chooses among the items."""
+
+    def __init__(self, shards: Shards, wanted_pairs: int | None) -> None:
+        self.shards, self.wanted_pairs = shards, wanted_pairs
         self._paths: list[Path] = []
 
     def work_through(self, cases: Iterator[Case], total: int, work: Callable[[Path], None]) -> None:
         """Hand the cases to `work`, a shard at a time, until all are done or enough pairs are kept."""
-
-        def finish(shard: Path) -> list[bool]:
-            work(shard)
-            return [case.outcome == "kept" for case in read_cases(shard)]
-
         done = kept = 0
         while wave := self._next_wave(done, kept, total):
-            size = min(self.shard_size, math.ceil(wave / self.at_once))
-            shards = map(self._write, batches(islice(cases, wave), size))
             expected = done + wave
-            finished = (
-                map(finish, shards) if self.at_once == 1 else threaded_map(finish, shards, self.at_once, remote=True)
-            )
-            for outcomes in finished:
-                done += len(outcomes)
-                kept += sum(outcomes)
+            for shard in self.shards.work_on(islice(cases, wave), wave, work):
+                self._paths.append(shard)
+                for case in read_cases(shard):
+                    done += case.variant == 1
+                    kept += case.outcome == "kept"
                 note(f"{done:,} of {total:,} items done, {kept:,} kept")
             if done < expected:
                 raise InputError("A source lost rows while it was being read. Run the command again.")
@@ -53,11 +75,7 @@ class Shards:
         if not self.wanted_pairs:
             return total - done
         needed = math.ceil(max(0, self.wanted_pairs - kept) * (done + 1) / (kept + 1))
-        cautious = max(self.at_once * self.shard_size, min(done, needed // 2))  # an early yield may be far off
+        cautious = max(
+            self.shards.at_once * self.shards.shard_size, min(done, needed // 2)
+        )  # an early yield may be far off
         return min(needed, cautious, total - done)
-
-    def _write(self, cases: list[Case]) -> Path:
-        shard = self.folder / f"shard-{len(self._paths) + 1}.jsonl"
-        write_cases(shard, cases)
-        self._paths.append(shard)
-        return shard

@@ -7,18 +7,20 @@ from crossworld.filters.captions import NoCaption
 from crossworld.filters.closer import CloserLook
 from crossworld.filters.fidelity import Fidelity
 from crossworld.filters.flip import Flip, KnowsWorldA
+from crossworld.filters.hard_for import HardFor
 from crossworld.filters.leakage.checks import ApartFromTest, PhotoIsNew, QuestionIsNew, WorldBIsNew
 from crossworld.filters.leakage.protection import Protection
 from crossworld.filters.own import own_filters
 from crossworld.filters.pixels import PixelGates
 from crossworld.flows.build.pruning import Pruning
+from crossworld.flows.build.questions import Questions
 from crossworld.flows.build.recording import Recorder, still_going
 from crossworld.flows.build.upgrade import Inheritance
-from crossworld.gen import planning, worlds
+from crossworld.gen import planning, steering, worlds
 from crossworld.gen.editors import kind_of
 from crossworld.gen.editors.base import Job
 from crossworld.gen.editors.windows import Windows
-from crossworld.gen.planners.base import Planner, Task
+from crossworld.gen.planners.base import Planner, Task, declined
 from crossworld.imaging.geometry import frame
 from crossworld.imaging.photos import Photo
 from crossworld.models.roles import Models
@@ -45,13 +47,17 @@ class Steps:
         self.editor_kind = kind_of(models.editor) if models.editor else None
         self.planner = Planner()  # plans nothing, for a build in which every item brings its own edit
         if models.planner:
-            self.planner = planning.planner_for(models.planner, self.windows, self.editor_kind)
+            self.planner = planning.planner_for(models.planner, self.windows, self.editor_kind, settings.planner_prompt)
+        writer = models.planner.name if models.planner else ""
+        self.questions = Questions(self.planner, writer, self.record, settings.seed, settings.has_quotas)
 
         self.knows_world_a = KnowsWorldA(models.verifiers, settings.checks)
         self.pixel_gates = PixelGates(settings.checks)
         self.flip = Flip(models.verifiers, settings.checks)
         self.after_the_flip = self._filters_after_the_flip()
-        self.own_filters = own_filters(settings.filters, [self.pixel_gates, self.flip], store)
+        # What the user asks of a pair, beyond its being right.
+        self.chosen_filters: list[Filter] = [HardFor(models.student)] if models.student else []
+        self.chosen_filters += own_filters(settings.filters, [self.pixel_gates, self.flip], store)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Steps, (self.settings, self.models, self.store, self.protection)
@@ -60,14 +66,30 @@ class Steps:
         """Turn away what can give no pair, by the cheapest checks first."""
         self.lay_world_a(cases)
         self.record.sift(cases, [check(self.protection) for check in (QuestionIsNew, PhotoIsNew, ApartFromTest)])
+        if bare := [case for case in still_going(cases) if case.task.is_bare]:  # only now, as a leak needs no question
+            self.questions.write(bare)
+            self.record.sift(bare, [check(self.protection) for check in (QuestionIsNew, ApartFromTest)])
         self.choose_options(cases)
-        going = self.record.sift(cases, [check for check in self.own_filters if check.before_edit])
+        going = self.record.sift(cases, self._filters(before_edit=True))
         # A supplied edit has been paid for already, so its world A is judged along with world B.
         to_edit = [case for case in going if not case.supplied]
         for case in to_edit:
             if stop := self.planner.screen(case):
                 self.record.stop(case, stop)
+            elif case.task.edited_answer and not steering.targets_of(case):
+                self.record.stop(case, declined(f"no edit can make {case.task.edited_answer!r} right"))
         self.record.sift(to_edit, [self.knows_world_a])
+
+    def sort(self, cases: Sequence[Case]) -> None:
+        """Take each item as far as its first plan, which tells a quota its category."""
+        self.screen(cases)
+        while unplanned := [c for c in cases if c.outcome == "open" and not (c.attempts and c.attempt.plan)]:
+            self.plan(unplanned)
+
+    def screen_variants(self, cases: Sequence[Case]) -> None:
+        """A new variant of a test pair, or of one that is tied to the test split, could go to neither side."""
+        cases = [case for case in cases if case.outcome == "open"]
+        self.record.sift(cases, [ApartFromTest(self.protection), *self._filters(before_edit=True)])
 
     def lay_world_a(self, cases: Sequence[Case]) -> None:
         cases = still_going(cases)
@@ -75,6 +97,9 @@ class Steps:
         for case, world in self.record.successes(cases, worlds.lay_world_a(cases, is_native, self.tools)):
             case.world_a, case.size, case.ignores_profile = world
             case.is_native = is_native
+        with_regions = [case for case in still_going(cases) if case.task.regions]
+        for case, regions in self.record.successes(with_regions, list(map(steering.regions_of_row, with_regions))):
+            case.regions = regions
 
     def choose_options(self, cases: Sequence[Case]) -> None:
         for case in still_going(cases):
@@ -93,11 +118,17 @@ class Steps:
         for case in unplanned:
             if case.supplied:
                 case.attempt.plan = planning.supplied_plan(case)
-        to_plan = [case for case in unplanned if not case.supplied]
+            elif case.first_plan:
+                case.attempt.plan = case.first_plan
+        to_plan = [case for case in unplanned if not case.attempt.plan]
         plans = self.planner.plan_batch([Task(case) for case in to_plan], self.tools)
         for case, plan in self.record.successes(to_plan, plans):
             assert not isinstance(plan, str)  # a user's planner comes wrapped, so its reasons are stops
             case.attempt.plan = plan
+        for case in still_going(cases):
+            case.attempt.plan = steering.steered(case.plan, case)
+        for case in cases:
+            case.first_plan = None
 
     def edit(self, cases: Sequence[Case]) -> None:
         to_edit = [case for case in still_going(cases) if not (case.supplied or case.attempt.edit)]
@@ -126,19 +157,22 @@ class Steps:
         """Reject the pairs whose world B occurs in a protected set."""
         self.record.sift(cases, [WorldBIsNew(self.protection)])
 
-    def apply_own_filters(self, cases: Sequence[Case]) -> None:
-        self.record.sift(cases, [check for check in self.own_filters if not check.before_edit])
+    def apply_filters(self, cases: Sequence[Case]) -> None:
+        self.record.sift(cases, self._filters(before_edit=False))
 
     def recheck(self, cases: Sequence[Case]) -> None:
         """Apply all of the user's filters to pairs from earlier commands."""
-        self.record.sift(cases, self.own_filters)
+        self.record.sift(cases, [*self._filters(before_edit=True), *self._filters(before_edit=False)])
+
+    def _filters(self, before_edit: bool) -> list[Filter]:
+        return [check for check in self.chosen_filters if check.before_edit == before_edit]
 
     def _start_attempt(self, case: Case) -> None:
         """Add the next attempt. An earlier command may have left all or part of it."""
         number = len(case.attempts) + 1
         # Spelling a rejected pair's question otherwise must not draw another edit, which no review has seen.
         question = (case.rejected_as or case.task).question
-        seed = files.seed_of(self.settings.seed, case.photo, question, number)
+        seed = files.seed_of(self.settings.seed, case.photo, question, number, *case.taken)
         earlier = self.pruning.recall(case, seed) or self.inheritance.attempt_of(case, seed)
         case.attempts.append(earlier or Attempt(number=number, seed=seed))
         if case.attempt.stop:

@@ -25,8 +25,10 @@ class Windows:
 
     def gets_crop(self, case: Case) -> bool:
         """Whether this attempt may be made on a crop. The last of several takes the whole photo."""
-        is_last_of_several = self.attempts > 1 and case.attempt.number == self.attempts
-        return self.enabled and not is_last_of_several
+        is_last_of_several = self.attempts > 1 and len(case.attempts) == self.attempts
+        # A row's instruction was written for the whole photo, unless the row has a region too.
+        needs_whole_photo = bool(case.task.instruction and not case.regions)
+        return self.enabled and not is_last_of_several and not needs_whole_photo
 
     def window_for(self, case: Case) -> Box:
         assert case.size

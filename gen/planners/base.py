@@ -7,7 +7,8 @@ from pathlib import Path
 from PIL import Image
 
 from crossworld.gen.kinds import kind_of_edit
-from crossworld.gen.options import refers_to_others
+from crossworld.gen.planners.bare import BarePhoto, Written, no_question
+from crossworld.gen.steering import targets_of
 from crossworld.imaging.geometry import Box
 from crossworld.imaging.photos import Photo
 from crossworld.parts.base import Part
@@ -34,8 +35,18 @@ class Task:
 
     @property
     def targets(self) -> list[str]:
-        """The options that an edit may make right. Sorted, so that a liking for a place cannot show in the letters."""
-        return sorted(option for option in self.case.options if option != self.answer and not refers_to_others(option))
+        """The options that an edit may make right, in sorted order."""
+        return targets_of(self.case)
+
+    @property
+    def instruction(self) -> str | None:
+        """The row's own, which the editor gets whatever the plan says."""
+        return self.case.task.instruction
+
+    @property
+    def boxes(self) -> tuple[Box, ...]:
+        """The row's own region, likewise."""
+        return self.case.regions
 
     @property
     def image(self) -> Image.Image:
@@ -80,7 +91,9 @@ class Task:
 
 
 class Planner(Part):
-    """Override `plan`, or `plan_batch` for batches."""
+    """Override `plan`, or `plan_batch` for batches. For bare photos, override `write_question` too."""
+
+    categories: Sequence[str] = tuple(Category)  # that it can write a question in
 
     def plan(self, task: Task) -> Plan | str:
         """A plan from `task.make_plan`. Or, as text, a reason to decline the item."""
@@ -89,6 +102,14 @@ class Planner(Part):
     def plan_batch(self, tasks: Sequence[Task], tools: Tools) -> Sequence[Plan | str | Stop]:
         """One result for each task, in their order."""
         return [self.plan(task) for task in tasks]
+
+    def write_question(self, photo: BarePhoto) -> Written | str:
+        """A question from `photo.make_question`. Or, as text, why the photo has none of this category."""
+        raise NotImplementedError
+
+    def write_questions(self, photos: Sequence[BarePhoto], tools: Tools) -> Sequence[Written | Stop]:
+        """One result for each photo, in their order."""
+        return [no_question("this planner has no method `write_question`")] * len(photos)
 
     def screen(self, case: Case) -> Stop | None:
         """Decline from the text alone, before any model looks at the photo."""

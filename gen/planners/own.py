@@ -1,7 +1,11 @@
 """Running a planner of the user's own. Its plans are checked and stored, and whatever it does wrong costs one item."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from crossworld.categories import SHORT_NAMES, category_named
+from crossworld.errors import InputError
+from crossworld.gen.planners.bare import BarePhoto, Written, no_question
 from crossworld.gen.planners.base import Planner, Task
 from crossworld.imaging.geometry import frame
 from crossworld.imaging.photos import Photo
@@ -15,6 +19,10 @@ class OwnPlanner(Planner):
     def __init__(self, part: OwnPart) -> None:
         part.must_define(Planner, "plan", "plan_batch")
         self.part = part
+        names = part.as_a(Planner).categories
+        self.categories = [category for name in names if (category := category_named(name))]
+        if not self.categories or len(self.categories) != len(names):
+            raise InputError(f"Cannot use {part.name}: its `categories` must be a list of some of {SHORT_NAMES}.")
 
     def plan_batch(self, tasks: Sequence[Task], tools: Tools) -> list[Plan | Stop]:
         own_tools = Tools(tools.store, self.part)
@@ -29,6 +37,29 @@ class OwnPlanner(Planner):
 
         work = [(task.case, task) for task in tasks]
         return tools.stored("plans", Plan, work, self._key, compute, label=f"plan: {self.part.name}")
+
+    def write_questions(self, photos: Sequence[BarePhoto], tools: Tools) -> Sequence[Written | Stop]:
+        if not self.part.overrides(Planner, "write_question"):
+            return super().write_questions(photos, tools)
+
+        def write(batch: list[BarePhoto]) -> list[Written | Stop]:
+            [photo] = batch
+            written = self.part.as_a(Planner).write_question(replace(photo, case=photo.case.model_copy(deep=True)))
+            if isinstance(written, str):
+                return [no_question(self.part.rejection(written).reason)]
+            if not isinstance(written, Written):
+                raise TypeError(f"it gave {written!r:.60}, and not a question from `photo.make_question` or a reason")
+            return [written]
+
+        def key(photo: BarePhoto) -> object:
+            wish = photo.category, photo.direction, photo.seed, photo.failures, photo.case.item_key
+            return self.part.fingerprint, Photo.of(photo.case).key, wish
+
+        def compute(missing: list[BarePhoto]) -> Iterator[Written | Stop]:
+            return self.part.run(write, missing, in_batches=False)
+
+        work = [(photo.case, photo) for photo in photos]
+        return tools.stored("questions", Written, work, key, compute, label=f"write: {self.part.name}")
 
     def _key(self, task: Task) -> object:
         item = task.case.task.model_dump(exclude={"image"})

@@ -4,13 +4,17 @@ from enum import Enum
 
 from crossworld.gen.options import refers_to_others
 from crossworld.gen.planners.base import earlier_attempts
+from crossworld.gen.steering import possible_targets, targets_of
+from crossworld.imaging.geometry import CANVAS, Size, frame, placement
 from crossworld.records import Attempt, Case, Category, EditKind
 from crossworld.text.answers import lettered, letters_for
+from crossworld.text.prompt_file import fill
 
 DECLINE = "none"
+_THOUSANDTHS = frame(Size(1000, 1000))
 
 # Angle brackets must not occur here: what looks like a control token is broken up before a model sees it.
-_PLAN = """\
+PLAN = """\
 You plan one edit to this photo. After it, the question must have another right answer.
 
 Question: {question}
@@ -19,15 +23,15 @@ Right now: {answer}
 
 Choose the option that the smallest believable edit makes plainly true, while the present answer becomes plainly false.
 Never put the answer into the picture as a caption or label.
-{view}
+{editor}
 {history}
+{reply}"""
+
+_REPLY = """\
 Reply with one line of JSON and nothing else:
 {{"target": "...", "kind": "...", "edit": "...", "bbox_2d": [[x0, y0, x1, y1]], "category": "..."{more}}}
 target: the option's letter.
-kind: {kinds}.
-edit: a command of 25 words at most.
-bbox_2d: one to four tight boxes, from 0 to 1000, that hold all that changes: the thing as it is, as it will be, and \
-its shadow or reflection. For a scene, box everything.
+{edit_fields}
 category: the skill that the question tests, whatever the edit.
 {categories}
 If the photo does not show the answer, or no such edit exists, give "{decline}" as the target and say why in edit."""
@@ -50,6 +54,11 @@ _KINDS = {
     EditKind.TEXT: " (writing that is already on a thing)",
     EditKind.SCENE: " (weather, light or setting)",
 }
+EDIT_FIELDS = f"""\
+kind: {", ".join(kind + gloss for kind, gloss in _KINDS.items())}.
+edit: a command of 25 words at most.
+bbox_2d: one to four tight boxes, from 0 to 1000, that hold all that changes: the thing as it is, as it will be, and \
+its shadow or reflection. For a scene, box everything."""
 _CATEGORIES = {
     Category.COUNT: "how many things there are. Reading a number on a sign or a shirt is no count",
     Category.COLOR: "what colour a thing has",
@@ -84,19 +93,54 @@ def options_by_letter(case: Case) -> dict[str, str]:
     return dict(zip(letters_for(len(options)), options, strict=True))
 
 
-def plan_prompt(case: Case, view: View = View.CROP) -> str:
+def plan_prompt(case: Case, view: View = View.CROP, template: str = PLAN) -> str:
     failures = "".join(f"- {_failure(attempt)}\n" for attempt in earlier_attempts(case))
-    return _PLAN.format(
-        question=case.task.question,
-        options=lettered(list(options_by_letter(case).values())),
-        answer=case.task.answer,
-        view=view.value,
-        history=f"\nThese tries failed, so do something different:\n{failures}" if failures else "",
-        more=', "result": "..."' if view is View.MASK else "",
-        kinds=", ".join(kind + gloss for kind, gloss in _KINDS.items()),
+    history = f"\nThese tries failed, so do something different:\n{failures}" if failures else ""
+    reply = _REPLY.format(
+        more=result_field(view),
+        edit_fields=EDIT_FIELDS,
         categories="\n".join(f'- "{category}": {meaning}.' for category, meaning in _CATEGORIES.items()),
         decline=DECLINE,
     )
+    values = {
+        "question": case.task.question,
+        "options": lettered(list(options_by_letter(case).values())),
+        "answer": case.task.answer,
+        "editor": "\n".join([view.value, *_wanted_targets(case), *settled_by_row(case)]),
+        "history": history,
+        "reply": reply,
+    }
+    return fill(template, values)
+
+
+def result_field(view: View) -> str:
+    return ', "result": "..."' if view is View.MASK else ""
+
+
+def _wanted_targets(case: Case) -> list[str]:
+    targets = targets_of(case)
+    if targets == possible_targets(case):
+        return []
+    letters = [letter for letter, option in options_by_letter(case).items() if option in targets]
+    return [f"The target must be {' or '.join(letters)}."]
+
+
+def settled_by_row(case: Case) -> list[str]:
+    """A sentence for the row's own instruction, and one for its region."""
+    lines = []
+    if instruction := case.task.instruction:
+        lines.append(f'The edit is already chosen: "{instruction}" Fit the rest to it, and write "as chosen" in edit.')
+    if case.regions:
+        assert case.size
+        photo, world = frame(case.size), frame(Size(CANVAS, CANVAS))
+        if case.is_native:
+            boxes = [region.project(photo, _THOUSANDTHS) for region in case.regions]
+        else:
+            boxes = [
+                region.project(photo, placement(case.size)).project(world, _THOUSANDTHS) for region in case.regions
+            ]
+        lines.append(f"Change only what lies in these boxes (x first, from 0 to 1000): {list(map(list, boxes))}.")
+    return lines
 
 
 def _failure(attempt: Attempt) -> str:

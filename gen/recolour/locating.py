@@ -1,5 +1,7 @@
 """Finding in a photo the thing that a colour question asks about."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from crossworld.gen.colours import NEUTRALS, Shades
@@ -21,8 +23,14 @@ class Detection(Record):
     box: Box
 
 
-def places_of(detections: list[Detection], subject: Subject, thing: Thing, shades: Shades) -> list[Box]:
-    """The boxes in which the thing may be."""
+def places_of(
+    detections: list[Detection], subject: Subject, thing: Thing, shades: Shades, regions: Sequence[Box] = ()
+) -> list[Box]:
+    """The boxes in which the thing may be. `regions` are those that its row names."""
+    if regions and not thing.is_whole:
+        return list(regions)
+    if regions:
+        detections = [one for one in detections if any(one.box.clip(box).area > one.box.area / 2 for box in regions)]
     whole = frame(images.size_of(shades.hue))
     sure = [found for found in detections if found.score >= _MIN_SCORE and found.box.area >= _MIN_AREA * whole.area]
     label = next((label for label in thing.labels if any(found.label == label for found in sure)), None)

@@ -42,6 +42,18 @@ _OBJECTS: dict[str, tuple[str, ...]] = {word: (word,) for word in _OWN_LABEL.spl
         "parasol": ("umbrella",),
     }
 )
+# The things that a question is written about, by the detector's label. The colour in the box of a bowl, a laptop or an
+# oven is mostly that of its food, its screen or its surroundings.
+NOUNS = {"sports ball": "ball"} | {
+    label: label
+    for label in (
+        *("bicycle", "motorcycle", "airplane", "train", "boat", "bus", "car", "truck"),
+        *("backpack", "umbrella", "tie", "suitcase", "handbag", "teddy bear", "bottle", "cup", "vase"),
+        *("frisbee", "snowboard", "kite", "skateboard", "surfboard"),
+        *("bench", "chair", "couch", "bed", "toilet", "refrigerator", "fire hydrant", "stop sign", "parking meter"),
+    )
+}
+OFTEN_WHITE = {"toilet", "refrigerator", "cup", "vase", "frisbee", "surfboard", "umbrella", "bed", "couch", "chair"}
 # Each with the heights on its wearer between which it lies, from the top.
 _GARMENTS = _by_word(
     {
@@ -79,6 +91,11 @@ def thing_for(subject: Subject) -> Thing | None:
     if heights := _look_up(subject.words, _GARMENTS):
         return Thing(("person",), heights=heights)
     return Thing(_look_up(subject.words, _COVERS) or ())
+
+
+def rivals_of(label: str) -> tuple[str, ...]:
+    """The labels of the things that this one's name could be taken to mean."""
+    return _look_up(tuple(NOUNS.get(label, label).split()), _OBJECTS) or (label,)
 
 
 def _look_up(words: tuple[str, ...], table: dict[str, T]) -> T | None:

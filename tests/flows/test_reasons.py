@@ -250,6 +250,7 @@ def test_the_colour_editor_declines_a_thing_that_is_too_small_to_paint(build, le
 
 
 def test_every_reason_has_a_case():
-    """A part's error is tested with the parts."""
+    """A part's error is tested with the parts, and the reasons that a user's choices bring in test_choosing."""
     tables = BAD_ROWS, REPEATED, BAD_REPLIES, BAD_FLIPS, BAD_LOOKS, BAD_EDITS, STAMPS, LEAKS, LATER, DECLINED
-    assert {reason for table in tables for reason in table} == set(Reason) - {Reason.PART_ERROR}
+    elsewhere = {Reason.PART_ERROR, Reason.NO_QUESTION, Reason.TOO_EASY, Reason.QUOTA_FULL}
+    assert {reason for table in tables for reason in table} == set(Reason) - elsewhere

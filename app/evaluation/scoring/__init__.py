@@ -11,6 +11,7 @@ from crossworld.errors import InputError
 from crossworld.models.finding import resolve
 from crossworld.models.freeing import freeing_models
 from crossworld.models.model import family_in
+from crossworld.models.roles import STUDENT
 from crossworld.pairs import Pair
 from crossworld.release.manifest import Manifest
 from crossworld.release.reader import ReleaseReader
@@ -21,7 +22,7 @@ OneOrMore = Path | str | Sequence[Path | str]
 # The roles whose models decide which pairs are kept: what to call each, and what that does to its score.
 _CHOOSERS = {
     "verifier": ("one of this release's verifiers", "in its favour"),
-    "hard-for": ("the model that this release was chosen to be hard for", "against it"),
+    STUDENT: ("the model that this release was chosen to be hard for", "against it"),
 }
 
 

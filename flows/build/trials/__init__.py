@@ -61,6 +61,7 @@ class Trials:
         # The first verifier comes last, as it is the first to be used and may be the only one to stay loaded.
         roles: list[tuple[Role, Model | None]]
         roles = [("editor", models.editor), ("planner", models.planner), ("judge", models.judge)]
+        roles += [("student", models.student)]
         roles += [("verifier", verifier) for verifier in reversed(models.verifiers)]
         for role, model in roles:
             if model and not model.settings.part:
@@ -80,6 +81,7 @@ class Trials:
             planner=self.models.planner and tried("planner", self.models.planner),
             editor=self.models.editor and tried("editor", self.models.editor),
             judge=self.models.judge and tried("judge", self.models.judge),
+            student=self.models.student and tried("student", self.models.student),
         )
         for line in models.notes:
             note(line)

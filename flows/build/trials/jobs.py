@@ -22,7 +22,7 @@ from crossworld.models.vlm import Question, Quiz, open_vlm
 from crossworld.reasons import Stop
 from crossworld.records import Attempt, Belief
 
-Role = Literal["planner", "editor", "verifier", "judge"]
+Role = Literal["planner", "editor", "verifier", "judge", "student"]
 
 _WIDE_WINDOW = Box(0, 96, 741, 466)  # a size that only a server that takes any size takes
 
@@ -53,6 +53,11 @@ def try_verifier(model: Model, bench: Bench) -> Outcome:
     if bench.thorough:
         quizzes.append(_Known("painted", [known.painted_blue(bench.photo())], {known.COLOUR: "blue"}))
     return _try_quizzes(model, quizzes, bench)
+
+
+def try_student(model: Model, bench: Bench) -> Outcome:
+    """The model of --hard-for must be able to answer. It is no fault if it answers wrongly."""
+    return Outcome(try_verifier(model, bench).model)
 
 
 def try_judge(model: Model, bench: Bench) -> Outcome:
@@ -180,4 +185,5 @@ JOBS: dict[Role, Callable[[Model, Bench], Outcome]] = {
     "editor": try_editor,
     "verifier": try_verifier,
     "judge": try_judge,
+    "student": try_student,
 }

@@ -62,7 +62,7 @@ def test_an_item_counts_in_one_category_whether_or_not_it_gets_a_plan():
             case(2, ends="world_a_wrong"),
             case(3, None, asks=COUNT, category="presence/absence", kind="remove", aim=Aim(category="shape")),
             case(4, "planner_declined", asks=COUNT),
-            case(5, ends="no_question", asks=("", ""), aim=Aim(category="shape")),
+            case(5, ends="no_question", asks=("", ""), aim=Aim(category="shape", declined=["count"])),
             case(6, ends="bad_row", item=None),
             case(7, "model_error"),
             case(8, ends="quota_full"),
@@ -71,7 +71,7 @@ def test_an_item_counts_in_one_category_whether_or_not_it_gets_a_plan():
     ).breakdown
     assert counts(breakdown.categories) == {
         "color": (3, 2, 1),
-        "count": (2, 1, 0),
+        "count": (3, 1, 0),
         "shape": (1, 0, 0),
         "presence/absence": (0, 0, 1),
         "unknown": (1, 0, 0),

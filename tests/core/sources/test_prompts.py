@@ -428,11 +428,12 @@ JUMBLES = st.lists(st.sampled_from(PIECES.split("|")), max_size=12).map("".join)
 @given(JUMBLES, JUMBLES, st.none() | JUMBLES | st.lists(JUMBLES, max_size=3))
 def test_any_jumble_is_an_item_with_its_answer_among_its_options_or_is_refused(question, answer, choices):
     try:
-        _, options, meant = read(question, answer, choices=choices)
+        asked, options, meant = read(question, answer, choices=choices)
     except RowError as error:
         assert str(error)
     else:
-        assert meant and (options is None or meant in options)
+        is_bare_photo = not (asked or options or meant)
+        assert is_bare_photo or (meant and (options is None or meant in options))
 
 
 @given(st.lists(TEXTS, min_size=1, max_size=3), OPTIONS)

@@ -46,7 +46,7 @@ def test_an_answer_is_the_options_text_however_it_was_given(tmp_path, fields, an
         ({"image": "http://127.0.0.1/a.jpg"}, "is a URL"),
         ({"question": " "}, "no question"),
         ({"question": "x" * 20_001}, "over the limit"),
-        ({"edited_image": "b.jpg"}, "go together"),
+        ({"edited_image": "b.jpg"}, "no `edited_answer`"),
         ({"edited_image": "b.jpg", "edited_answer": "C"}, "are both 'dog'"),
     ],
 )

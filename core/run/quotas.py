@@ -1,0 +1,142 @@
+"""Quotas: how many pairs of each category are wanted, and which pairs count towards them.
+
+Within a quota, a direction may be ahead of its opposite by one pair. Nothing here reads a file or calls a model.
+"""
+
+import math
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from crossworld.categories import OPPOSITES, Category, Direction, opposite_of
+from crossworld.rates import wilson
+from crossworld.records import Case
+from crossworld.text.questions import direction_of
+
+Way = Direction | None  # none for an answer that is not yes, no or a count
+Key = TypeVar("Key")
+
+
+@dataclass(eq=False)
+class Quota:
+    categories: tuple[Category, ...]  # several where they share what is left of --pairs
+    size: int
+    shipped: Counter[Way] = field(default_factory=Counter)  # pairs of the last release, which stay whatever the mix
+
+    @property
+    def name(self) -> str:
+        return str(self.categories[0]) if len(self.categories) == 1 else "all others"
+
+    def filled_by(self, new: Mapping[Way, float]) -> float:
+        """How many pairs could ship, of the earlier ones and these."""
+        filled = self.shipped[None] + new.get(None, 0)
+        for way in Direction:
+            limit = max(self.shipped[way], self.total(new, opposite_of(way)) + 1)
+            filled += min(self.total(new, way), limit)
+        return filled
+
+    def total(self, new: Mapping[Way, float], way: Way) -> float:
+        return self.shipped[way] + new.get(way, 0)
+
+    def lead(self, new: Mapping[Way, float], way: Way) -> float:
+        """By how many pairs a direction is ahead of its opposite."""
+        return self.total(new, way) - self.total(new, opposite_of(way)) if way else 0
+
+    def choose(self, pairs: Iterable[tuple[Key, Way]]) -> Iterator[Key]:
+        """The first of the new pairs that fill it. One whose direction is ahead waits for one of the opposite."""
+        chosen: Counter[Way] = Counter()
+        waiting: dict[Way, deque[Key]] = defaultdict(deque)
+        for key, its_way in pairs:
+            waiting[its_way].append(key)
+            for way in (its_way, its_way and opposite_of(its_way)):
+                has_room = self.shipped.total() + chosen.total() < self.size
+                if waiting[way] and has_room and self.lead(chosen, way) <= 0:
+                    chosen[way] += 1
+                    yield waiting[way].popleft()
+
+
+def quotas_for(named: Mapping[Category, int], pairs: int | None, balance: bool) -> list[Quota]:
+    """A quota for every category. Those that are not named get what is left of `pairs`: equal shares, or one pool."""
+    quotas = [Quota((category,), named[category]) for category in Category if category in named]
+    others = tuple(category for category in Category if category not in named)
+    left = pairs - sum(named.values()) if pairs else 0
+    if others and not balance:
+        return [*quotas, Quota(others, left)]
+    for place, category in enumerate(others):
+        share, remainder = divmod(left, len(others))
+        quotas.append(Quota((category,), share + 1 if place < remainder else share))
+    return quotas
+
+
+def way_of(pair: Case) -> Way:
+    return direction_of(pair.plan.category, pair.task.answer, pair.plan.target)
+
+
+class QuotaResult(BaseModel):
+    """How far a release meets a quota."""
+
+    name: str
+    wanted: int
+    pairs: int
+    by_direction: dict[Direction, int]
+    left_for_balance: int  # items of its categories that were passed over although it is not full
+    items: int  # that the run has read
+
+    @classmethod
+    def of(cls, quotas: Sequence[Quota], ledger: Iterable[Case]) -> list["QuotaResult"]:
+        pairs: dict[Category, Counter[Way]] = defaultdict(Counter)
+        passed_over: Counter[Category] = Counter()
+        items = 0
+        for case in ledger:
+            items += case.variant == 1
+            if case.split:
+                pairs[case.plan.category][way_of(case)] += 1
+            elif case.was_not_needed and case.aim:
+                passed_over[case.aim.category] += 1
+        results = []
+        for quota in quotas:
+            ways = sum((pairs[category] for category in quota.categories), Counter[Way]())
+            if quota.size or ways:
+                shown = [way for two in OPPOSITES if any(ways[one] for one in two) for way in two]
+                results.append(
+                    cls(
+                        name=quota.name,
+                        wanted=quota.size,
+                        pairs=ways.total(),
+                        by_direction={way: ways[way] for way in shown},
+                        left_for_balance=sum(passed_over[category] for category in quota.categories),
+                        items=items,
+                    )
+                )
+        return results
+
+    @property
+    def shortfall(self) -> int:
+        return max(0, self.wanted - self.pairs)
+
+    @property
+    def more_items(self) -> int:
+        """How many more items like these would fill it. If they gave no pair, the fewest that might."""
+        if not self.items:
+            return self.shortfall
+        rate = self.pairs / self.items or wilson(0, self.items)[1]
+        return math.ceil(self.shortfall / rate)
+
+    def __str__(self) -> str:
+        text = f"Quota for {self.name}: {self.pairs:,} of {self.wanted:,}"
+        if self.by_direction:
+            text += f" ({', '.join(f'{count:,} {way}' for way, count in self.by_direction.items())})"
+        if self.pairs > self.wanted:
+            return f"{text}. Earlier pairs stay; --drop-earlier lets those in train go."
+        if not self.shortfall:
+            return f"{text}."
+        if self.pairs:
+            text += f". Short by {self.shortfall:,}, which would take about {self.more_items:,} more items like these."
+        else:
+            text += f". None of {self.items:,} items gave one: it would take over {self.more_items:,} more like them."
+        if self.left_for_balance:
+            text += f" {self.left_for_balance:,} were passed over, as too few go in the opposite direction."
+        return text

@@ -1,0 +1,42 @@
+"""The order in which a shard's items go through the steps."""
+
+from dataclasses import dataclass
+from itertools import chain, cycle
+from pathlib import Path
+
+from crossworld.flows.build.steps import Step, Steps
+from crossworld.flows.build.variants import add_variants
+from crossworld.flows.executors.in_process import Executor
+from crossworld.run.history import History
+
+
+@dataclass
+class StepSequence:
+    steps: Steps
+    executor: Executor
+    history: History
+    has_bare_photos: bool
+
+    def make_pairs(self, shard: Path) -> None:
+        """Take a shard's items through the steps, until each is a pair or has a reason why not."""
+        steps = self.steps
+        self._try_open_items(steps.screen, shard)
+        while self.has_bare_photos and steps.questions.start_over(shard):
+            self._try_open_items(steps.screen, shard)
+        for variant in range(2, steps.settings.variants + 1):
+            if not add_variants(shard, variant, self.history):
+                break
+            self._try_open_items(steps.screen_variants, shard)
+        self.executor.run(steps.find_leaked_edits, shard)
+        if steps.chosen_filters:
+            self.executor.run(steps.apply_filters, shard)
+
+    def sort(self, shard: Path) -> None:
+        self.executor.run(self.steps.sort, shard)
+
+    def _try_open_items(self, screen: Step, shard: Path) -> None:
+        steps = self.steps
+        # A failed attempt's reason goes back to the planner, until the last attempt.
+        for step in chain([screen], cycle([steps.plan, steps.edit, steps.compose, steps.verify])):
+            if not self.executor.run(step, shard):
+                return
