@@ -3,6 +3,7 @@
 import subprocess
 import threading
 import time
+from collections import Counter
 
 import httpx
 import psutil
@@ -11,6 +12,7 @@ from support import examples, stand_in
 from support.scenes import contents, item, read_rows, write_rows
 from typer.testing import CliRunner
 
+import crossworld
 from crossworld.app.cli import app
 
 
@@ -28,9 +30,14 @@ def run(tmp_path, command_environment):
 def test_the_demo_builds_a_real_release_and_catches_its_leak(run, tmp_path):
     first = run("crossworld", "demo")
     assert first.returncode == 0, first.stderr
-    ledger = {row["id"]: row["reason"] for row in read_rows(tmp_path / "outputs/demo/ledger.jsonl")}
-    assert (ledger["suit"], ledger["motorcycle"], ledger["cat"]) == (None, "leaked_photo", "planner_declined")
-    assert run("crossworld", "validate", "outputs/demo/release").returncode == 0
+    ledger = read_rows(tmp_path / "outputs/demo/ledger.jsonl")
+    assert {row["id"]: row["reason"] for row in ledger if row["reason"]} == {
+        "cup": "leaked_photo",
+        "cat": "planner_declined",
+    }
+    sides = Counter((row["id"], row["split"]) for row in ledger if row["split"])
+    assert list(sides.values()) == [3, 3, 3] and sorted(split for _, split in sides) == ["test", "train", "train"]
+    assert crossworld.validate(tmp_path / "outputs/demo") == []
     before = contents(tmp_path / "outputs/demo")
     second = run("crossworld", "demo")
     assert "Loading" in first.stderr and "Loading" not in second.stderr
