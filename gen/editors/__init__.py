@@ -30,7 +30,7 @@ class Kind:
 _DIFFUSION = "editors.diffusion:DiffusionEditor"
 KINDS = (
     Kind("served", ENDPOINT, "editors.served:ServedEditor", may_stamp=True),
-    Kind("recolour", r"sam2\w*", "recolour.editor:RecolourEditor", windowed=False, retouches=True),
+    Kind("recolour", r"sam2\w*", "recolour.editor:RecolourEditor", version=2, windowed=False, retouches=True),
     Kind("klein", "Flux2KleinPipeline", "editors.klein:KleinEditor"),
     Kind("diffusion", "(FluxKontext|QwenImageEdit|QwenImageEditPlus)Pipeline", _DIFFUSION, version=2),
     Kind("diffusion", r"\w*(Kontext|Edit|Klein)Inpaint\w*Pipeline", _DIFFUSION, takes_mask=True),

@@ -34,7 +34,8 @@ def best_outline(
 
 def flaw(photo: Pixels, shades: Shades, outline: Mask, coat: Coat, colour: str) -> str | None:
     """Why repainting this coat would not pass for a photo, if it would not."""
-    share = coat.core.sum() / outline.sum()
+    # The shaded side of a white thing is grey, and is painted with the rest.
+    share = (outline & (coat.reach > 0.5) if colour == "white" else coat.core).sum() / outline.sum()
     left_over = (outline & shades.called(colour) & (coat.reach < 0.5)).sum() / coat.core.sum()
     partial = (outline & (coat.cover > 0.2) & (coat.cover < 0.7)).sum() / max((coat.cover > 0.5).sum(), 1)
     if share < _MIN_SHARES.get(colour, 0.12):

@@ -6,7 +6,7 @@ import numpy as np
 
 from crossworld.gen.colours import HUES, Shades, alike, name_beyond_doubt
 from crossworld.gen.recolour.locating import Detection
-from crossworld.gen.recolour.things import NOUNS, OFTEN_WHITE, rivals_of
+from crossworld.gen.recolour.things import OFTEN_BROWN, OFTEN_HUED, OFTEN_WHITE, labels_for
 from crossworld.imaging import images, masks
 from crossworld.imaging.geometry import Box, frame
 from crossworld.imaging.images import Mask
@@ -14,7 +14,7 @@ from crossworld.imaging.images import Mask
 _MIN_SCORE = 0.8
 _MIN_AREA = 0.002  # of the photo, for the paint itself
 _MIN_SHARE = 0.055  # of its box that a thing's paint must fill
-_MIN_WHITE = 0.33  # likewise, of the middle of the box, since white may be glare, sky or wall
+_MIN_DULL = 0.33  # likewise for white and brown, in the middle of the box, since they may be a wall or a floor
 _MAX_SECOND = 0.5  # how much paint of another hue there may be, against the thing's own
 _SPILL = 0.15  # the share of a patch that may lie outside the box. With more, it is the background.
 _SMALL = 0.4  # of its area: a like thing under this is in the background
@@ -33,38 +33,46 @@ class Spotted:
 def spot(detections: list[Detection], shades: Shades) -> list[Spotted]:
     """The things to ask about: those with a hue first, and the largest of them first."""
     patches = {hue: masks.label(masks.grow(masks.shrink(shades.called(hue), 1), 1))[1] for hue in HUES}
-    sure = (one for one in detections if one.score >= _MIN_SCORE and (one.label == "person" or one.label in NOUNS))
-    things = filter(None, (_spotted(found, detections, shades, patches) for found in sure))
-    return sorted(things, key=lambda thing: (thing.colour == "white", -thing.pixels))
+    things = []
+    for found in detections:
+        is_known = found.label in OFTEN_HUED | OFTEN_WHITE | OFTEN_BROWN
+        if found.score >= _MIN_SCORE and is_known and (names := _names_of(found, detections)):
+            place = _torso_in(found.box) if found.label == "person" else found.box
+            things += [_hued(found, place, names, shades, patches), _dull(found, place, names, shades)]
+    return sorted(filter(None, things), key=lambda thing: (thing.colour not in HUES, -thing.pixels))
 
 
-def _spotted(
-    found: Detection, detections: list[Detection], shades: Shades, patches: dict[str, np.ndarray]
+def _hued(
+    found: Detection, place: Box, names: tuple[str, ...], shades: Shades, patches: dict[str, np.ndarray]
 ) -> Spotted | None:
+    """The thing, if the paint in this place of it has one plain hue."""
     is_person = found.label == "person"
-    names = _names_of(found, detections)
-    if is_person:
-        names = (*(f"the top worn by {one}" for one in names), *(f"{one}'s top" for one in names if " on " not in one))
-    if not names:
-        return None
-    place = _torso_in(found.box) if is_person else found.box
     paints = {hue: _own_patches(labels, found.box, place) for hue, labels in patches.items()}
     if is_person:  # skin and hair have a hue too, but no plain one
         paints = {hue: paint for hue, paint in paints.items() if paint.any() and name_beyond_doubt(shades, paint)}
     amounts = {hue: int(paint.sum()) for hue, paint in paints.items()}
     most = max(amounts, key=amounts.__getitem__, default="")
-    if most and amounts[most] >= max(_MIN_SHARE * place.area, _MIN_AREA * shades.hue.size):
-        colour = name_beyond_doubt(shades, paints[most])
-        others = {hue: amount / amounts[most] for hue, amount in amounts.items() if not alike(hue, most)}
-        if colour and all(share <= _MAX_SECOND for share in others.values()):
-            box = images.bounding_box(paints[most]).grow(2).clip(found.box) if is_person else found.box
-            return Spotted(names, colour, box, amounts[most], tuple(hue for hue in others if others[hue] > 0.1))
-    elif is_person or found.label in OFTEN_WHITE:
-        white = shades.called("white")
-        pixels = int(white[place.slices].sum())
-        is_white = white[place.grow(-min(place.size) // 5).slices].mean() >= _MIN_WHITE
-        if is_white and pixels >= 2 * _MIN_AREA * white.size:
-            return Spotted(names, "white", place, pixels, ())
+    if found.label not in OFTEN_HUED or amounts.get(most, 0) < max(
+        _MIN_SHARE * place.area, _MIN_AREA * shades.hue.size
+    ):
+        return None
+    colour = name_beyond_doubt(shades, paints[most])
+    others = {hue: amount / amounts[most] for hue, amount in amounts.items() if not alike(hue, most)}
+    if not colour or any(share > _MAX_SECOND for share in others.values()):
+        return None
+    box = images.bounding_box(paints[most]).grow(2).clip(found.box) if is_person else found.box
+    return Spotted(names, colour, box, amounts[most], tuple(hue for hue in others if others[hue] > 0.1))
+
+
+def _dull(found: Detection, place: Box, names: tuple[str, ...], shades: Shades) -> Spotted | None:
+    """The thing, if it is of a kind that is often white or brown, and its middle is."""
+    middle = place.grow(-min(place.size) // 5)
+    for colour, labels in (("white", OFTEN_WHITE), ("brown", OFTEN_BROWN)):
+        if found.label in labels:
+            coloured = shades.called(colour)
+            pixels = int(coloured[place.slices].sum())
+            if coloured[middle.slices].mean() >= _MIN_DULL and pixels >= 2 * _MIN_AREA * coloured.size:
+                return Spotted(names, colour, place, pixels, ())
     return None
 
 
@@ -87,9 +95,20 @@ def _own_patches(labels: np.ndarray, box: Box, place: Box) -> Mask:
 
 
 def _names_of(found: Detection, detections: list[Detection]) -> tuple[str, ...]:
-    """The names that fit this thing and no other. Empty if there is none."""
-    box, noun = found.box, NOUNS.get(found.label, found.label)
-    rivals = [other.box for other in detections if other.label in rivals_of(found.label) and not _is_same(found, other)]
+    """The names that fit this thing, or this person's top, and no other. Empty if there is none."""
+    noun = found.label.removeprefix("sports ")
+    readings = {other.label for other in detections if _is_same(found, other)} & {*labels_for("vehicle")}
+    if noun in readings and len(readings) > 1:  # the detector is torn between a bus, a truck and a car
+        noun = "vehicle"
+    names = _told_apart(noun, found, detections)
+    if noun != "person":
+        return names
+    return *(f"the top worn by {one}" for one in names), *(f"{one}'s top" for one in names if " on " not in one)
+
+
+def _told_apart(noun: str, found: Detection, detections: list[Detection]) -> tuple[str, ...]:
+    box = found.box
+    rivals = [other.box for other in detections if other.label in labels_for(noun) and not _is_same(found, other)]
     if not rivals:
         return (f"the {noun}",)
     if all(rival.area < _SMALL * box.area for rival in rivals):

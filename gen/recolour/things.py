@@ -15,11 +15,12 @@ def _by_word(table: dict[str, T]) -> dict[str, T]:
 VEHICLES = {"car", "truck", "bus", "train", "motorcycle", "bicycle"}
 _OWN_LABEL = """bicycle motorcycle airplane train boat bench backpack umbrella tie frisbee snowboard kite skateboard
     surfboard bottle cup bowl chair couch bed toilet laptop mouse keyboard microwave oven toaster refrigerator book
-    clock vase scissors toothbrush remote skis"""
+    clock vase scissors toothbrush remote skis sink"""
 # Things that come in any colour, each with the labels that the detector may give it, the likeliest first.
 _OBJECTS: dict[str, tuple[str, ...]] = {word: (word,) for word in _OWN_LABEL.split()} | _by_word(
     {
-        "car, taxi, cab, suv, jeep, vehicle": ("car", "truck"),
+        "car, taxi, cab, suv, jeep": ("car", "truck"),
+        "vehicle": ("car", "truck", "bus"),
         "truck, van, pickup, lorry": ("truck", "car"),
         "bus": ("bus", "truck"),
         "tram, locomotive, trolley": ("train", "bus"),
@@ -42,18 +43,19 @@ _OBJECTS: dict[str, tuple[str, ...]] = {word: (word,) for word in _OWN_LABEL.spl
         "parasol": ("umbrella",),
     }
 )
-# The things that a question is written about, by the detector's label. The colour in the box of a bowl, a laptop or an
-# oven is mostly that of its food, its screen or its surroundings.
-NOUNS = {"sports ball": "ball"} | {
-    label: label
-    for label in (
-        *("bicycle", "motorcycle", "airplane", "train", "boat", "bus", "car", "truck"),
-        *("backpack", "umbrella", "tie", "suitcase", "handbag", "teddy bear", "bottle", "cup", "vase"),
-        *("frisbee", "snowboard", "kite", "skateboard", "surfboard"),
-        *("bench", "chair", "couch", "bed", "toilet", "refrigerator", "fire hydrant", "stop sign", "parking meter"),
-    )
+# The detector's labels that a question is written about, by the colours that can be told of them. A hue in the box of a
+# bowl, an oven or a teddy bear is mostly that of its food, its surroundings or its clothes.
+OFTEN_HUED = {
+    *("person", "bicycle", "motorcycle", "airplane", "train", "boat", "bus", "car", "truck"),
+    *("backpack", "umbrella", "tie", "suitcase", "handbag", "bottle", "cup", "vase"),
+    *("frisbee", "snowboard", "kite", "skateboard", "surfboard", "sports ball"),
+    *("bench", "chair", "couch", "bed", "fire hydrant", "stop sign", "parking meter"),
 }
-OFTEN_WHITE = {"toilet", "refrigerator", "cup", "vase", "frisbee", "surfboard", "umbrella", "bed", "couch", "chair"}
+OFTEN_WHITE = {
+    *("person", "toilet", "sink", "refrigerator", "oven", "microwave", "cup", "vase"),
+    *("frisbee", "surfboard", "umbrella", "bed", "couch", "chair", "teddy bear"),
+}
+OFTEN_BROWN = {"teddy bear", "couch", "chair", "bench", "suitcase", "handbag"}
 # Each with the heights on its wearer between which it lies, from the top.
 _GARMENTS = _by_word(
     {
@@ -93,9 +95,9 @@ def thing_for(subject: Subject) -> Thing | None:
     return Thing(_look_up(subject.words, _COVERS) or ())
 
 
-def rivals_of(label: str) -> tuple[str, ...]:
-    """The labels of the things that this one's name could be taken to mean."""
-    return _look_up(tuple(NOUNS.get(label, label).split()), _OBJECTS) or (label,)
+def labels_for(noun: str) -> tuple[str, ...]:
+    """The labels of all that this noun could be taken to mean."""
+    return _look_up(tuple(noun.split()), _OBJECTS) or (noun,)
 
 
 def _look_up(words: tuple[str, ...], table: dict[str, T]) -> T | None:

@@ -50,7 +50,9 @@ def _wrong_options(thing: Spotted, shades: Shades, chance: random.Random) -> lis
     """Other hues, and the likeliest of white, grey and black, so that the verifiers can refuse a mere tint or trim."""
     hues = [hue for hue in HUES if not alike(hue, thing.colour) and hue not in thing.other_hues]
     neutrals = [neutral for neutral in NEUTRALS if not alike(neutral, thing.colour)]
-    neutral = max(neutrals, key=lambda colour: shades.called(colour)[thing.box.slices].sum())
+    amounts = {colour: shades.called(colour)[thing.box.slices].sum() for colour in neutrals}
+    # Black is mostly windows, tyres and shadows, but a thing with much white on it may well be called white.
+    neutral = "white" if amounts.get("white", 0) > thing.pixels / 2 else max(amounts, key=amounts.__getitem__)
     return [*chance.sample(hues, min(_WRONG_OPTIONS - 1, len(hues))), neutral]
 
 

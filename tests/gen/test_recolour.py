@@ -49,3 +49,12 @@ def test_the_whole_thing_and_nothing_else_takes_the_colour_and_keeps_its_folds(o
 def test_an_outline_that_holds_half_the_thing_is_declined():
     half = THING & masks.of_box(Box(0, 0, 160, 240), Size(*scenes.SIZE))
     assert "same colour" in coat_of(cloth("red"), half, "red")[1]
+
+
+def test_the_shaded_side_of_a_white_thing_is_painted_but_a_black_part_is_too_much():
+    photo = cloth("white")
+    photo[60:180, 100:160] = photo[60:180, 100:160] * 0.6
+    coat, problem = coat_of(photo, THING, "white")
+    assert "too little" not in str(problem) and coat.reach[masks.shrink(THING, 3)].mean() > 0.9
+    photo[60:180, 100:160] //= 4
+    assert coat_of(photo, THING, "white")[1] == "too little of the thing is white"
