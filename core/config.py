@@ -50,7 +50,8 @@ def settings_for(has_gpu: Callable[[], object], config: Path | None, flags: Tabl
     try:
         return Settings.model_validate(_layered(defaults, earlier, given))
     except ValidationError as error:
-        raise InputError(f"{config or 'settings'}: {explain(error)}") from None
+        is_in_flags = all(one["loc"] and flags.get(str(one["loc"][0])) is not None for one in error.errors())
+        raise InputError(f"{config if config and not is_in_flags else 'settings'}: {explain(error)}") from None
 
 
 def model_settings(given: Path | str) -> ModelSettings:

@@ -29,7 +29,7 @@ class Reason(StrEnum):
         "the row has no image or several, too many options, two like answers, or is a rotated copy",
     )
     HELD_OUT = "held_out", "the row belongs to its source's own test or validation split"
-    DUPLICATE = "duplicate", "an earlier item has the same photo, question, options and supplied edit"
+    DUPLICATE = "duplicate", "an earlier item has the same photo, question, options and edit"
     LEAKED_QUESTION = "leaked_question", "the question occurs in a protected set"
     LEAKED_PHOTO = "leaked_photo", "the photo occurs in a protected set"
     NO_QUESTION = "no_question", "the planner wrote no usable question for the bare photo"

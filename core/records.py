@@ -336,7 +336,7 @@ class Case(BaseModel):
     @property
     def is_pair(self) -> bool:
         """Whether it is kept, or would be under another split or review."""
-        return self.verified and self.reason in (None, Reason.OVERLAPS_TEST, Reason.REVIEWED_OUT)
+        return self.verified and self.reason in (None, Reason.OVERLAPS_TEST, Reason.REVIEWED_OUT, Reason.DUPLICATE)
 
     @property
     def is_filtered_out(self) -> bool:
@@ -366,6 +366,13 @@ class Case(BaseModel):
         if earlier and question_key(earlier.target) == question_key(shown.plan.target):
             return earlier
         return Wording(question=self.task.question, answer=self.task.answer, target=shown.plan.target)
+
+    @property
+    def flip(self) -> str:
+        """Equal for two pairs that make the same change to the same item, as a steered row's and a plain one's may."""
+        item = self.task
+        texts = question_key(item.question), sorted(self.options), item.answer, self.plan.target, item.instruction
+        return key_of(self.photo, self.supplied, texts, item.regions)
 
     @property
     def pair_key(self) -> str:

@@ -62,16 +62,17 @@ def _build(
         work = Filling(settings, history, steps.planner.categories, sort, make)
         work.work_through(cases)
     else:
-        work = InOrder(shards, settings.pairs)
+        work = InOrder(shards, settings.pairs, history)
         work.work_through(cases, sources.size, sequence.make_pairs)
 
     draft = join_with_earlier(work.cases, history, steps, executor)
     # Takes out the pairs that a review rejects or a protected set holds.
     selection = Selection(draft.cases(), run, steps.protection, keeps_test=True)
     draft.notes += splitting.split_for_build(selection, history, draft.recipe, settings)
-    if settings.limit or (settings.pairs and not settings.has_quotas):
-        draft.forecast = forecast(work.cases(), sources.whole_size())
     if isinstance(work, Filling):
         draft.quotas = work.quotas
+        draft.forecast = forecast(work.cases(), sources.whole_size()) if settings.limit else None
+    elif settings.limit or settings.pairs:
+        draft.forecast = forecast(work.whole_items(), sources.whole_size())
     funnel = publish(draft, selection, history, reports)
     return funnel, isinstance(work, Filling) and funnel.kept < work.pairs

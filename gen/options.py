@@ -53,8 +53,8 @@ def by_rule(item: Item, chance: random.Random) -> list[str] | None:
     if item.choices:
         return list(item.choices)
     given = [item.answer]
-    if item.edited_answer:
-        given.append(_spelt_as(item.edited_answer, item.answer))
+    if target := item.edited_answer or _ordered(item):
+        given.append(_spelt_as(target, item.answer))
     if {normalise(answer) for answer in given} <= {"yes", "no"}:
         return _joined(given, [_styled(word, item.answer) for word in ("yes", "no")])
     if all(_is_count(item, answer) for answer in given):
@@ -67,6 +67,15 @@ def by_rule(item: Item, chance: random.Random) -> list[str] | None:
                 named.append(colour)
         return _joined(given, [_styled(colour or "", item.answer) for colour in named[len(given) :]])
     return given if item.edited_answer else None
+
+
+def _ordered(item: Item) -> str | None:
+    """The answer that a row's instruction plainly leads to: a colour that it ends in, or none of a thing."""
+    words = normalise(item.instruction or "").split()
+    if words and colour_named(item.answer) and colour_named(words[-1]) not in (None, colour_named(item.answer)):
+        return words[-1]
+    removes_all = re.match(r"(remove|erase|delete|take away) (all|both|every)\b", " ".join(words))
+    return "0" if removes_all and _is_count(item, item.answer) and count_named(item.answer) else None
 
 
 def with_wrong_answers(item: Item, wrong: Sequence[str]) -> list[str]:
@@ -112,6 +121,8 @@ def _counts(given: Sequence[str], chance: random.Random) -> list[str]:
 
 def _spelt_as(option: str, answer: str) -> str:
     """Style an option as the answer is, and write a number in words or in digits as the answer does."""
+    if count_named(answer) is not None:
+        option = re.sub(r"^(\d+)\.0$", r"\1", option)  # as pandas writes a column of integers that has gaps
     number = count_named(option)
     if number is not None and number < len(NUMBER_WORDS) and count_named(answer) is not None:
         option = str(number) if answer.isdecimal() else NUMBER_WORDS[number]

@@ -67,7 +67,7 @@ _REMEDIES: dict[Reason | str, str] = {
     Reason.OVERLAPS_TEST: "A new or smaller test split from `crossworld regenerate-splits` may tie fewer pairs to it.",
     Reason.REVIEWED_OUT: "From your verdicts, `crossworld judge pairs` finds the checks that would refuse such pairs.",
     Reason.NO_QUESTION: f"These photos may show nothing that a local edit could change. {_OTHER_PLANNER}",
-    Reason.TOO_EASY: "The model of `--hard-for` gets these right. `--variants` tries other answers on the same items.",
+    Reason.TOO_EASY: "The model of `--hard-for` gets these right. More `--variants` try other answers on these items.",
 }
 # The reasons that an edit is to blame for. Another attempt may do better.
 _OF_THE_EDIT = list(Reason)[list(Reason).index(Reason.BLANK_EDIT) : list(Reason).index(Reason.CAPTION) + 1]

@@ -1,6 +1,7 @@
 """What earlier commands left in a run's ledger, and the ledger that a new build makes of it."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 from crossworld.reasons import Reason, Stop
@@ -16,9 +17,10 @@ class History:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.shipped: dict[int, Shipped] = {}  # by number
-        self.test: set[str] = set()  # contents, as are the next three; also pairs that a review keeps out of test
+        self.test: set[str] = set()  # contents, as are the next four; also pairs that a review keeps out of test
         self.train: set[str] = set()
         self.dropped: set[str] = set()  # pairs that are in neither, for being tied to test
+        self.repeated: set[str] = set()  # pairs that are in neither, for repeating another
         self._settled: set[str] = set()
         self.reviewed_out = 0
         self.rejected: dict[str, list[Wording]] = run.state().rejected
@@ -26,6 +28,7 @@ class History:
         self.was_filtered = False  # whether a filter of the user's own has left its mark on any pair
         self.verified: set[int] = set()  # the numbers of all finished pairs, shipped or not
         self.last_variant: dict[str, int] = {}  # the highest that gave a pair, by `Case.item_key`
+        self.tried_with_an_aim: set[str] = set()  # likewise
         self._aims: dict[str, tuple[Aim, tuple[tuple[str, Stop], ...]]] = {}  # with the questions that were given up
         self._lines: list[Line] = []
         reviews = Reviews(run.reviews)
@@ -40,8 +43,9 @@ class History:
             if case.verified:
                 self.verified.add(case.number)
                 self.last_variant[case.item_key] = max(case.variant, self.last_variant.get(case.item_key, 0))
-            if case.aim:
+            if case.aim and not case.was_not_needed:
                 self._aims[case.content] = case.aim, case.dropped_questions
+                self.tried_with_an_aim.add(case.item_key)
             is_put_off = case.was_not_needed or (case.reason is Reason.OVERLAPS_TEST and not case.is_pair)
             if line.content and line.kind != "error" and not is_put_off:
                 self._settled.add(line.content)
@@ -53,6 +57,10 @@ class History:
     @property
     def has_pairs(self) -> bool:
         return any(line.kind in ("test", "pair") for line in self._lines)
+
+    @cached_property
+    def has_variants(self) -> bool:
+        return any(variant > 1 for variant in self.last_variant.values())
 
     def recognise(self, case: Case) -> Case:
         """Note on a freshly read item what the run already knows of it."""
@@ -94,7 +102,9 @@ class History:
         self.reviewed_out += pair.reason is Reason.REVIEWED_OUT
         if pair.is_outdated:
             self.outdated.append(pair.number)
-        if pair.test_order:
+        if pair.reason is Reason.DUPLICATE:
+            self.repeated.add(pair.content)
+        elif pair.test_order:
             self.test.add(pair.content)
         elif pair.split == "train":
             self.train.add(pair.content)

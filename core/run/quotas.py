@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from crossworld.categories import OPPOSITES, Category, Direction, opposite_of
 from crossworld.rates import wilson
+from crossworld.reasons import Reason
 from crossworld.records import Case
 from crossworld.text.questions import direction_of
 
@@ -82,7 +83,7 @@ class QuotaResult(BaseModel):
     wanted: int
     pairs: int
     by_direction: dict[Direction, int]
-    left_for_balance: int  # items of its categories that were passed over although it is not full
+    passed_over: int  # items of its categories that ended as `quota_full`
     items: int  # that the run has read
 
     @classmethod
@@ -94,7 +95,7 @@ class QuotaResult(BaseModel):
             items += case.variant == 1
             if case.split:
                 pairs[case.plan.category][way_of(case)] += 1
-            elif case.was_not_needed and case.aim:
+            elif case.reason is Reason.QUOTA_FULL and case.aim:
                 passed_over[case.aim.category] += 1
         results = []
         for quota in quotas:
@@ -107,7 +108,7 @@ class QuotaResult(BaseModel):
                         wanted=quota.size,
                         pairs=ways.total(),
                         by_direction={way: ways[way] for way in shown},
-                        left_for_balance=sum(passed_over[category] for category in quota.categories),
+                        passed_over=sum(passed_over[category] for category in quota.categories),
                         items=items,
                     )
                 )
@@ -118,12 +119,10 @@ class QuotaResult(BaseModel):
         return max(0, self.wanted - self.pairs)
 
     @property
-    def more_items(self) -> int:
-        """How many more items like these would fill it. If they gave no pair, the fewest that might."""
-        if not self.items:
-            return self.shortfall
-        rate = self.pairs / self.items or wilson(0, self.items)[1]
-        return math.ceil(self.shortfall / rate)
+    def scarce(self) -> list[Direction]:
+        """The directions whose lack holds their opposites back."""
+        counts = self.by_direction
+        return [way for way in counts if self.passed_over and counts[way] < counts[opposite_of(way)]]
 
     def __str__(self) -> str:
         text = f"Quota for {self.name}: {self.pairs:,} of {self.wanted:,}"
@@ -131,12 +130,19 @@ class QuotaResult(BaseModel):
             text += f" ({', '.join(f'{count:,} {way}' for way, count in self.by_direction.items())})"
         if self.pairs > self.wanted:
             return f"{text}. Earlier pairs stay; --drop-earlier lets those in train go."
-        if not self.shortfall:
-            return f"{text}."
-        if self.pairs:
-            text += f". Short by {self.shortfall:,}, which would take about {self.more_items:,} more items like these."
+        return f"{text}. {self._what_it_would_take()}" if self.shortfall else f"{text}."
+
+    def _what_it_would_take(self) -> str:
+        balanced = self.pairs - len(self.scarce)  # the pair by which a direction leads comes only once
+        if balanced:
+            more = math.ceil(self.shortfall * self.items / balanced)
+            text = f"Short by {self.shortfall:,}, which would take about {more:,} more items like these."
         else:
-            text += f". None of {self.items:,} items gave one: it would take over {self.more_items:,} more like them."
-        if self.left_for_balance:
-            text += f" {self.left_for_balance:,} were passed over, as too few go in the opposite direction."
+            fewest = math.ceil(self.shortfall / wilson(0, max(self.items, 1))[1])
+            text = (
+                f"Short by {self.shortfall:,}. Items like these may never fill it, and it would take over {fewest:,}."
+            )
+        if self.scarce:
+            ways = " or ".join(f'"{way}"' for way in self.scarce)
+            text += f" It lacks items that go {ways}, so {self.passed_over:,} others were passed over."
         return text

@@ -76,7 +76,7 @@ class Reading:
                 unknown.append(file)
         if not tables:
             _check_bare_photos(path, unknown)
-            return [path], []
+            return [path], unknown
         folder = path if path.is_dir() else Path(os.path.commonpath([table.parent for table in tables]))
         splits.refuse_mixed_files(path, folder, tables)
         return tables, unknown
@@ -173,13 +173,16 @@ class Reading:
 
 
 def _check_bare_photos(path: Path, unknown: Sequence[Path]) -> None:
+    """Refuse a table that may hold the photos' questions, or say which are for testing. A photo's side file is none."""
     if not (found := photos.photos_in(path)):
         raise InputError(f"{path} holds no rows of a known format, and no photos")
-    if unknown:  # it may hold their questions, or say which of them are for testing
-        raise InputError(
-            f"{unknown[0]}: format not recognised. To use the photos alone, and have their questions written, "
-            f"name them: '{photos.folder_of(path)}/**/*{found[0].suffix}'"
-        )
+    names = {*found, *(photo.with_suffix("") for photo in found)}
+    for file in unknown:
+        if file.with_suffix("") not in names:
+            raise InputError(
+                f"{file}: format not recognised. If it holds the photos' questions, map its columns with --column. "
+                "To have their questions written, move it out of the folder."
+            )
 
 
 def _folder_of(path: Path) -> Path:

@@ -74,12 +74,14 @@ class Filling:
         return sum(one.quota.shipped.total() + len(list(one.quota.choose(one.pairs))) for one in self._progress)
 
     def work_through(self, cases: Iterator[Case]) -> None:
+        """Take up the run's pairs, then its failures, and only then new items. So a repeated command edits none."""
+        others = self._take_up_earlier_pairs(cases)
+        tried = self._history.tried_with_an_aim
+        self._queue(case for case in others if case.photo and case.item_key in tried)
+        self._edit_in_rounds()
+        self._queue(case for case in others if not (case.photo and case.item_key in tried))
         self._unread = cases
-        self._take_up_earlier_pairs()
-        while chosen := self._next_round():
-            self._edit(chosen)
-            filled = (f"{one.quota.name} {one.quota.size - one.missing:,}/{one.quota.size:,}" for one in self._wanted)
-            note(f"Quotas: {', '.join(filled)}")
+        self._edit_in_rounds()
 
     def cases(self) -> Iterator[Case]:
         """All that were read, in order. A pair beyond its quota is held in reserve."""
@@ -95,11 +97,17 @@ class Filling:
     def _wanted(self) -> list[_Progress]:
         return [one for one in self._progress if one.quota.size]
 
-    def _take_up_earlier_pairs(self) -> None:
-        """Put the run's pairs through today's checks before any other item, so that none loses its place."""
+    def _edit_in_rounds(self) -> None:
+        while chosen := self._next_round():
+            self._edit(chosen)
+            filled = (f"{one.quota.name} {one.quota.size - one.missing:,}/{one.quota.size:,}" for one in self._wanted)
+            note(f"Quotas: {', '.join(filled)}")
+
+    def _take_up_earlier_pairs(self, cases: Iterator[Case]) -> list[Case]:
+        """Put the run's pairs through today's checks, so that none loses its place. Gives the other rows read."""
         history, read = self._history, []
-        unseen = set(history.last_variant)
-        while unseen and (case := next(self._unread, None)):
+        unseen = {*history.last_variant, *history.tried_with_an_aim}
+        while unseen and (case := next(cases, None)):
             read.append(case)
             if case.photo:
                 unseen.discard(case.item_key)
@@ -114,7 +122,7 @@ class Filling:
         for case in redone:
             self._record(case)
         numbers = {case.number for case in again}
-        self._queue(case for case in read if case.number not in numbers)
+        return [case for case in read if case.number not in numbers]
 
     def _count_staying(self, staying: set[int], redone: set[str]) -> None:
         """Count the pairs that ship whatever this build finds: those in test, and those that it does not reach."""
@@ -124,7 +132,8 @@ class Filling:
                 self._progress_of[pair.plan.category].quota.shipped[way_of(pair)] += 1
 
     def _would_ship(self, pair: Case) -> bool:
-        return pair.content not in self._history.dropped and self._reviews.verdict(pair.pair_key) != "reject"
+        is_left_out = pair.content in self._history.dropped or pair.content in self._history.repeated
+        return not is_left_out and self._reviews.verdict(pair.pair_key) != "reject"
 
     def _queue(self, cases: Iterable[Case]) -> None:
         for case in cases:

@@ -10,6 +10,7 @@ from crossworld.errors import ImageError, InputError
 from crossworld.imaging import images
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
+from crossworld.run.departures import some_of
 from crossworld.run.store import Store
 from crossworld.settings import Settings
 from crossworld.sources import PartError, Reading, Row, RowError, UnsuitableError
@@ -68,7 +69,7 @@ class Sources:
         if self.size == limit:
             tallies[tables[-1]].remarks.append(f"as far as --limit {limit} reads")
         if unknown:
-            tallies[tables[-1]].remarks.append(f"no known rows in {', '.join(file.name for file in unknown)}")
+            tallies[tables[-1]].remarks.append(f"no known rows in {some_of([file.name for file in unknown])}")
         self.tallies += tallies.values()
         if path in self._protected and next(replace(reading, beside_train=()).held_out(path), None):
             self.with_held_out.add(path)

@@ -1,5 +1,6 @@
 """A run's verified pairs, on their way to train, to test, or to neither."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -44,10 +45,14 @@ class Selection:
         self.outdated: list[str] = []
         self.against_filters: list[str] = []
         self.test_in_protected: list[str] = []
+        alike: dict[str, dict[str, str]] = defaultdict(dict)  # each pair's origin, by its flip and its content
         for case in cases:
             if case.is_pair:
                 _restore_images(case, protection.store, run.release)
                 self._add(case)
+                alike[case.flip][case.content] = case.origin
+        for origins in alike.values():
+            self._keep_one_of(origins)
         self.audit = Audit(questions=protection.settings.questions)
         if protection.sets:
             self._protect(protection.protected, spared=self.test if keeps_test else set())
@@ -127,6 +132,13 @@ class Selection:
             self.outdated.append(case.id)
         if case.objection:
             self.against_filters.append(case.id)
+
+    def _keep_one_of(self, origins: dict[str, str]) -> None:
+        """Of pairs that make the same change to one item, keep the first, or those in the test split."""
+        keys = sorted((key for key in origins if key not in self._stops), key=lambda key: key not in self._orders)
+        for key in keys[1:]:
+            if key not in self._orders:
+                self._stops[key] = Stop(reason=Reason.DUPLICATE, detail=f"of {origins[keys[0]]}")
 
     def _protect(self, sets: Side, spared: set[str]) -> None:
         self._clear("train" if spared else "release", self._pairs.keys() - spared, sets, _leak)

@@ -1,11 +1,11 @@
 """The order in which a shard's items go through the steps."""
 
 from dataclasses import dataclass
-from itertools import chain, cycle
+from itertools import chain, count, cycle
 from pathlib import Path
 
 from crossworld.flows.build.steps import Step, Steps
-from crossworld.flows.build.variants import add_variants
+from crossworld.flows.build.variants import Variants
 from crossworld.flows.executors.in_process import Executor
 from crossworld.run.history import History
 
@@ -23,8 +23,9 @@ class StepSequence:
         self._try_open_items(steps.screen, shard)
         while self.has_bare_photos and steps.questions.start_over(shard):
             self._try_open_items(steps.screen, shard)
-        for variant in range(2, steps.settings.variants + 1):
-            if not add_variants(shard, variant, self.history):
+        variants = Variants(steps.settings.variants, self.history, keeps_earlier=not steps.settings.drop_earlier)
+        for variant in count(2):
+            if not variants.add(shard, variant):
                 break
             self._try_open_items(steps.screen_variants, shard)
         self.executor.run(steps.find_leaked_edits, shard)

@@ -8,6 +8,7 @@ from pathlib import Path
 from crossworld.errors import InputError
 from crossworld.records import Case
 from crossworld.run.folder import read_cases, write_cases
+from crossworld.run.history import History
 from crossworld.system.parallel import batches, threaded_map
 from crossworld.system.progress import note
 
@@ -43,8 +44,8 @@ class Shards:
 class InOrder:
     """Works through a source from its first row on, where no quota chooses among the items."""
 
-    def __init__(self, shards: Shards, wanted_pairs: int | None) -> None:
-        self.shards, self.wanted_pairs = shards, wanted_pairs
+    def __init__(self, shards: Shards, wanted_pairs: int | None, history: History) -> None:
+        self.shards, self.wanted_pairs, self._history = shards, wanted_pairs, history
         self._paths: list[Path] = []
 
     def work_through(self, cases: Iterator[Case], total: int, work: Callable[[Path], None]) -> None:
@@ -64,18 +65,28 @@ class InOrder:
     def cases(self) -> Iterator[Case]:
         """The finished cases, up to the last pair that was asked for. Results past it wait in the store."""
         kept = 0
-        for case in chain.from_iterable(map(read_cases, self._paths)):
+        for case in self.whole_items():
+            is_enough = self.wanted_pairs and kept >= self.wanted_pairs
+            # Variants that the run has go with their item, or two of them could come to have one answer.
+            if is_enough and case.variant > self._history.last_variant.get(case.item_key, 0):
+                return
             yield case
             kept += case.outcome == "kept"
-            if kept == self.wanted_pairs:
+
+    def whole_items(self) -> Iterator[Case]:
+        """The same, with all variants of the last item."""
+        kept = 0
+        for case in chain.from_iterable(map(read_cases, self._paths)):
+            if self.wanted_pairs and kept >= self.wanted_pairs and case.variant == 1:
                 return
+            yield case
+            kept += case.outcome == "kept"
 
     def _next_wave(self, done: int, kept: int, total: int) -> int:
         """How many items to take next: all, or as many as the yield so far says that the wanted pairs need."""
         if not self.wanted_pairs:
             return total - done
         needed = math.ceil(max(0, self.wanted_pairs - kept) * (done + 1) / (kept + 1))
-        cautious = max(
-            self.shards.at_once * self.shards.shard_size, min(done, needed // 2)
-        )  # an early yield may be far off
+        full_shards = self.shards.at_once * self.shards.shard_size
+        cautious = max(full_shards, min(done, needed // 2))  # an early yield may be far off
         return min(needed, cautious, total - done)

@@ -6,7 +6,7 @@ from crossworld.gen.options import refers_to_others
 from crossworld.gen.planners.base import earlier_attempts
 from crossworld.gen.steering import possible_targets, targets_of
 from crossworld.imaging.geometry import CANVAS, Size, frame, placement
-from crossworld.records import Attempt, Case, Category, EditKind
+from crossworld.records import Attempt, Case, Category, EditKind, Item
 from crossworld.text.answers import lettered, letters_for
 from crossworld.text.prompt_file import fill
 
@@ -36,12 +36,12 @@ category: the skill that the question tests, whatever the edit.
 {categories}
 If the photo does not show the answer, or no such edit exists, give "{decline}" as the target and say why in edit."""
 
-OPTIONS = """\
+_OPTIONS = """\
 Question about this photo: {question}
 Right answer: {answer}
 
 Give three other answers of the same kind and length. Each must be plainly wrong for this photo, mean something \
-different from the right answer, and be something that a small edit to the photo could make right.
+different from the right answer, and be something that a small edit to the photo could make right.{ordered}
 Reply with one line of JSON and nothing else: {{"wrong": ["...", "...", "..."]}}"""
 
 _KINDS = {
@@ -111,6 +111,11 @@ def plan_prompt(case: Case, view: View = View.CROP, template: str = PLAN) -> str
         "reply": reply,
     }
     return fill(template, values)
+
+
+def options_prompt(item: Item) -> str:
+    ordered = f' The first must be right after this edit: "{item.instruction}"' if item.instruction else ""
+    return _OPTIONS.format(question=item.question, answer=item.answer, ordered=ordered)
 
 
 def result_field(view: View) -> str:

@@ -13,7 +13,7 @@ from crossworld.gen.options import refers_to_others
 from crossworld.gen.planners.bare import BarePhoto, Written, no_question
 from crossworld.gen.planners.base import Planner, Task, declined
 from crossworld.gen.planners.boxes import box_in
-from crossworld.gen.planners.prompts import DECLINE, OPTIONS, PLAN, View, options_by_letter, plan_prompt
+from crossworld.gen.planners.prompts import DECLINE, PLAN, View, options_by_letter, options_prompt, plan_prompt
 from crossworld.gen.planners.question_prompt import question_prompt
 from crossworld.gen.steering import plan_of_row, targets_of
 from crossworld.imaging.geometry import CANVAS, Box, Size, at_most, frame, placement
@@ -128,7 +128,7 @@ class VlmPlanner(Planner):
 
     def invent_options(self, cases: Sequence[Case], tools: Tools) -> list[list[str] | Stop]:
         schema = _object_of(wrong=_TEXTS)
-        texts = [OPTIONS.format(question=case.task.question, answer=case.task.answer) for case in cases]
+        texts = [options_prompt(case.task) for case in cases]
         work = [(case, _prompt(case, text, schema, tools)) for case, text in zip(cases, texts, strict=True)]
         replies = tools.call(self.model, work, "options")
         return [reply if isinstance(reply, Stop) else _parse_options(reply) for reply in replies]

@@ -124,8 +124,26 @@ def test_variants_can_be_raised_and_stay_on_their_items_side(make, rows_of, case
 def test_a_correction_takes_all_of_an_items_variants(make, rows_of, cases):
     rows = rows_of(SHAPE)
     assert make(rows, variants=2).kept == 2
+    make([rows[0] | {"category": "count"}], variants=1, pairs=1)
+    assert [case.plan.category for case in cases()] == [COUNT, COUNT]
     assert [one.cause for one in make([rows[0] | {"answer": "oval"}]).departures] == ["corrected"] * 2
     assert [case.reason for case in cases()] == ["world_a_wrong"]
+
+
+def test_a_steered_row_does_not_repeat_a_plain_rows_pair(make, rows_of, cases):
+    [plain] = rows_of(SHAPE)
+    rows = [plain, plain | {"edited_answer": "square"}, plain | {"edited_answer": "oval"}]
+    for _ in range(2):
+        make(rows, quota={"shape": 2})
+        assert [(case.number, case.reason) for case in cases()] == [(1, None), (2, "duplicate"), (3, None)]
+
+
+def test_a_quota_that_lacks_a_direction_says_so_and_a_repeat_edits_no_more(make, rows_of, tmp_path):
+    rows = rows_of(PRESENCE, PRESENCE, PRESENCE)
+    for _ in range(2):
+        [quota] = make(rows, quota={"presence": 4}).quotas
+        assert "may never fill it" in str(quota) and 'lacks items that go "no to yes", so 2 others' in str(quota)
+        assert edits(tmp_path) == 1
 
 
 def test_hard_for_is_added_to_a_finished_run_and_taken_off_again(make, rows_of, cases, tmp_path):

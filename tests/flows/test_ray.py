@@ -30,7 +30,7 @@ def at_work(root, steps="screen|plan|edit|verify"):
 
 
 def test_two_workers_give_the_same_release_though_one_is_killed(source, config, server, command_environment, tmp_path):
-    crossworld.build(source, tmp_path / "alone", config, pairs=4)
+    crossworld.build(source, tmp_path / "alone", config, quota={"color": 4})
     once, started, addresses = threading.Lock(), [], set()
 
     def kills_a_worker(request):
@@ -44,7 +44,7 @@ def test_two_workers_give_the_same_release_though_one_is_killed(source, config, 
 
     server.behave = kills_a_worker
     command = ["crossworld", "build-train", source, "--out", tmp_path / "spread", "--config", config, "--workers", "2"]
-    build = psutil.Popen([*command, "--pairs", "4"], env=command_environment)
+    build = psutil.Popen([*command, "--quota", "color=4"], env=command_environment)
     assert build.wait(400) == 0
     assert contents(tmp_path / "spread/release") == contents(tmp_path / "alone/release")
     assert addresses and addresses <= {"127.0.0.1", "::ffff:127.0.0.1"}

@@ -97,3 +97,17 @@ def test_options_that_would_lose_their_meaning_are_declined(choices):
 @pytest.mark.parametrize("question", ["Is plan B. the best?", "What is in <image> here?"])
 def test_text_that_a_trainer_would_misread_is_declined(question):
     assert arranged("yes", "no", question=question).reason == "unsafe_text"
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "steering", "wanted"),
+    [
+        ("How many cups are there?", "3", {"edited_answer": "5.0"}, "5"),
+        ("How many cups are there?", "three", {"instruction": "Remove all the cups."}, "zero"),
+        ("What color is the kite?", "Red", {"instruction": "Make the red kite pink."}, "Pink"),
+    ],
+)
+def test_made_up_options_hold_what_the_row_asks_for(question, answer, steering, wanted):
+    for seed in range(5):
+        offered = made(answer, question, seed, **steering)
+        assert wanted in offered and len(offered) == 4

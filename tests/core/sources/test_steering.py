@@ -69,6 +69,8 @@ def test_a_folder_of_photos_is_a_source_and_its_test_folder_is_held_out(tmp_path
     rows = list(Reading().source(tmp_path))
     assert {row.id: row.is_held_out for row in rows} == {"a.JPG": False, "b/c.png": False, "test/cats/d.jpg": True}
     assert all(row.item().is_bare for row in rows)
+    (tmp_path / "a.JPG.json").write_text('{"taken": 3}')
+    assert len(list(Reading().source(tmp_path))) == 3
     (tmp_path / "labels.json").write_text('{"a.JPG": 3}')
     with pytest.raises(InputError, match=r"labels\.json: format not recognised"):
         list(Reading().source(tmp_path))
