@@ -258,6 +258,7 @@ class Case(BaseModel):
     aim: Aim | None = Field(None, exclude_if=is_empty)  # from a quota, or for a bare photo
     # Of a bare photo: the questions that were written for it and given up, each with the reason.
     dropped_questions: tuple[tuple[str, Stop], ...] = Field((), exclude_if=is_empty)
+    seconds_of_dropped: dict[str, float] = Field({}, exclude_if=is_empty)  # their part of `seconds_by_step`
     first_plan: Plan | None = Field(None, exclude_if=is_empty)  # while it is worked on: one that came with the question
     regions: tuple[Box, ...] = Field((), exclude_if=is_empty)  # its row's, in the pixels of the photo as it is edited
     options: tuple[str, ...] = ()  # shuffled by the seed

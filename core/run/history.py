@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Aim, Case, Wording
@@ -11,6 +12,14 @@ from crossworld.run.folder import Run, write_cases
 from crossworld.run.merging import Kind, Line, Merge, merge
 from crossworld.run.reviews import Reviews
 from crossworld.text.keys import question_key
+
+
+class _Aimed(NamedTuple):
+    """What an item was last tried for, and the questions that had been given up by then."""
+
+    aim: Aim
+    dropped_questions: tuple[tuple[str, Stop], ...]
+    seconds: dict[str, float]
 
 
 class History:
@@ -29,7 +38,7 @@ class History:
         self.verified: set[int] = set()  # the numbers of all finished pairs, shipped or not
         self.last_variant: dict[str, int] = {}  # the highest that gave a pair, by `Case.item_key`
         self.tried_with_an_aim: set[str] = set()  # likewise
-        self._aims: dict[str, tuple[Aim, tuple[tuple[str, Stop], ...]]] = {}  # with the questions that were given up
+        self._aims: dict[str, _Aimed] = {}  # by content
         self._lines: list[Line] = []
         reviews = Reviews(run.reviews)
         for case in run.cases():
@@ -44,7 +53,7 @@ class History:
                 self.verified.add(case.number)
                 self.last_variant[case.item_key] = max(case.variant, self.last_variant.get(case.item_key, 0))
             if case.aim and not case.was_not_needed:
-                self._aims[case.content] = case.aim, case.dropped_questions
+                self._aims[case.content] = _Aimed(case.aim, case.dropped_questions, case.seconds_of_dropped)
                 self.tried_with_an_aim.add(case.item_key)
             is_put_off = case.was_not_needed or (case.reason is Reason.OVERLAPS_TEST and not case.is_pair)
             if line.content and line.kind != "error" and not is_put_off:
@@ -67,8 +76,9 @@ class History:
         if not case.photo or case.reason not in (None, Reason.HELD_OUT, Reason.DUPLICATE):
             return case
         case.is_newcomer = bool(self.test) and case.content not in self._settled
-        if case.content in self._aims:  # or another quota would have another question written, and a pair be lost
-            case.aim, case.dropped_questions = self._aims[case.content]
+        if aimed := self._aims.get(case.content):  # or another question might be written, and a pair be lost
+            case.aim, case.dropped_questions, case.seconds_of_dropped = aimed
+            case.seconds_by_step, case.seconds = dict(aimed.seconds), round(sum(aimed.seconds.values()), 3)
         if self.rejected and (wordings := self.rejected.get(case.gist)):
             alike = (one for one in wordings if (one.question, one.answer) == (case.task.question, case.task.answer))
             case.rejected_as = next(alike, wordings[0])

@@ -118,17 +118,18 @@ class Filling:
             if not case.stop and (number in history.verified or case.item_key in history.last_variant)
         ]
         redone = list(self._make(again))
-        self._count_staying(merged.staying, {case.content for case in redone if case.photo and case.outcome != "error"})
+        self._count_staying(merged.staying, redone)
         for case in redone:
             self._record(case)
         numbers = {case.number for case in again}
         return [case for case in read if case.number not in numbers]
 
-    def _count_staying(self, staying: set[int], redone: set[str]) -> None:
-        """Count the pairs that ship whatever this build finds: those in test, and those that it does not reach."""
+    def _count_staying(self, not_read: set[int], redone: Sequence[Case]) -> None:
+        """Count the pairs that ship whatever this build finds: those in test, and those that it cannot judge."""
+        is_error = {case.content: case.outcome == "error" for case in redone if case.photo}
         for pair in self._history.run.cases():
-            stays = pair.test_order or (pair.number in staying and pair.content not in redone)
-            if stays and pair.is_pair and self._would_ship(pair):
+            stays = pair.is_pair and (pair.test_order or is_error.get(pair.content, pair.number in not_read))
+            if stays and self._would_ship(pair):
                 self._progress_of[pair.plan.category].quota.shipped[way_of(pair)] += 1
 
     def _would_ship(self, pair: Case) -> bool:

@@ -72,6 +72,7 @@ class Questions:
             case.dropped_questions += ((case.task.question, stop),)
         else:
             return False
+        case.seconds_of_dropped = dict(case.seconds_by_step)
         case.item, case.stop, case.first_plan = case.task.as_read, None, None
         case.options, case.regions, case.scores, case.attempts = (), (), {}, []
         return True

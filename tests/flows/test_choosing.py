@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from support import mixed, scenes
+from support import mixed, scenes, stand_in
 from support.scenes import contents, read_rows
 
 import crossworld
@@ -67,6 +67,14 @@ def test_a_pair_that_the_split_or_a_review_takes_is_made_up_for(make, rows_of, c
     assert (funnel.train, funnel.test, funnel.lost["rejected_in_review"]) == (2, 1, 1)
 
 
+def test_a_pair_that_a_model_fails_on_keeps_its_place_in_the_quota(build, server, served, tmp_path):
+    rows = [scenes.item(tmp_path, number, "blue", size=(160, 120)) for number in (1, 2)]
+    build(rows, quota={"color": 1}, test_pairs=0)
+    server.behave = lambda request: 400 if "number 1" in request.text else stand_in.sensible(request)
+    funnel = build(rows, quota={"color": 1}, verifiers=[served["verifiers"][0], f"{server.url}#gamma"])
+    assert (funnel.kept, funnel.errors) == (1, 1)
+
+
 def test_a_corrected_row_is_seen_although_its_quota_is_full(make, rows_of, cases):
     rows = rows_of(SHAPE, SHAPE)
     make(rows, quota={"shape": 1})
@@ -96,13 +104,14 @@ def test_bare_photos_get_the_questions_that_are_needed(make, cases, tmp_path):
 def test_a_written_question_that_leaks_is_written_anew_and_stays(make, cases, tmp_path):
     row = {"image": mixed.photo(tmp_path, 1), "category": "color"}
     protected = scenes.write_rows(tmp_path / "test.jsonl", [mixed.row(tmp_path, 101, COLOR)])
-    for _ in range(2):
-        assert not make([row], protect=protected).departures
-        [case] = cases()
-        assert (case.task.question, case.outcome) == ("What color is disc 111?", "kept")
-        assert [(text, stop.reason) for text, stop in case.dropped_questions] == [
-            ("What color is disc 101?", "leaked_question")
-        ]
+    make([row], protect=protected)
+    [case] = cases()
+    [(dropped, stop)] = case.dropped_questions
+    assert (dropped, stop.reason) == ("What color is disc 101?", "leaked_question")
+    assert (case.task.question, case.outcome) == ("What color is disc 111?", "kept")
+    before = (tmp_path / "run/ledger.jsonl").read_text()
+    make([row])
+    assert (tmp_path / "run/ledger.jsonl").read_text() == before
 
 
 def test_variants_can_be_raised_and_stay_on_their_items_side(make, rows_of, cases, tmp_path):
