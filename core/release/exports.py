@@ -13,7 +13,7 @@ import pyarrow as pa
 from crossworld.errors import InputError
 from crossworld.imaging import images
 from crossworld.records import LETTERS
-from crossworld.release import tables, training
+from crossworld.release import export_folder, tables, training
 from crossworld.release.cards import CARD, export_card
 from crossworld.release.reader import ReleaseReader
 from crossworld.release.rows import Json
@@ -21,6 +21,7 @@ from crossworld.release.tables import SPLITS, TEXTS, World, worlds_of
 from crossworld.system import files
 from crossworld.system.parallel import batches
 from crossworld.system.progress import note
+from crossworld.text.counting import counted
 
 _SHARD = 1000  # pairs, or about half a gigabyte
 _TSV_COLUMNS = "index", "image", "question", *LETTERS, "answer", "category", "pair_id", "member"
@@ -34,7 +35,7 @@ class Form:
 
 
 def export(release: Path | str, format: str, out: Path | str) -> list[Path]:
-    """Write a release in one of FORMS into a new or empty folder, whole or not at all.
+    """Write a release in one of FORMS into a new or empty folder, or over an earlier export of that form.
 
     Return its files, with the card last.
     """
@@ -42,8 +43,9 @@ def export(release: Path | str, format: str, out: Path | str) -> list[Path]:
     reader = ReleaseReader(Path(release)).sound()
     if not (form := FORMS.get(format)):
         raise InputError(f"The forms are {', '.join(FORMS)}, not {format!r}.")
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise InputError(f"{out} is not empty. Give --out a new or empty folder.")
+    if out.is_relative_to(reader.folder.resolve()):
+        raise InputError(f"{out} lies in the release, which builds replace. Give --out a folder outside it.")
+    earlier = export_folder.earlier_files(out, format)
     pairs, notes = _count_pairs(reader, form)
     if not any(pairs.values()):
         raise InputError(" ".join([f"{release} has no pairs to export in this form.", *notes]))
@@ -54,7 +56,7 @@ def export(release: Path | str, format: str, out: Path | str) -> list[Path]:
         form.write(reader, draft)
         names = sorted(path.relative_to(draft) for path in draft.rglob("*") if path.is_file())
         files.write(draft / CARD, export_card(reader, format, pairs, notes))
-        draft.replace(out)
+        export_folder.put_in_place(draft, out, format, earlier)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     for text in notes:
@@ -69,8 +71,9 @@ def _count_pairs(release: ReleaseReader, form: Form) -> tuple[dict[str, int], li
     if not (unanswered and counts["train"] and form.needs_both_answers):
         return counts, []
     left_out = (
-        f"{unanswered:,} of the release's {counts['train']:,} train pairs are left out, "
-        "as neither its train.jsonl nor a qc.jsonl gives their answer in world B."
+        f"{unanswered:,} of the release's {counted(counts['train'], 'train pair')} "
+        f"{'is' if unanswered == 1 else 'are'} left out, "
+        "as neither its train.jsonl nor a qc.jsonl gives the answer in world B."
     )
     return counts | {"train": counts["train"] - unanswered}, [left_out]
 

@@ -15,6 +15,7 @@ from pydantic import BaseModel, JsonValue, ValidationError
 from crossworld.errors import CrossworldError, InputError, explain
 from crossworld.records import Case, Wording
 from crossworld.run import remembered
+from crossworld.run.own_files import save_own_files
 from crossworld.settings import Column, Leakage
 from crossworld.sources.places import exists
 from crossworld.system import files
@@ -88,6 +89,7 @@ class Run:
         self.release, self.ledger, self.reports = folder / "release", folder / "ledger.jsonl", folder / "reports"
         self.store, self.splits, self.reviews = folder / "store", folder / "splits", folder / "reviews.jsonl"
         self.departures = folder / "departures.jsonl"
+        self.set_aside = folder / "set-aside"  # the user's files that cannot stay in the release
         self.work = folder / ".work"  # scratch space of the command that holds the lock
         self.draft = self.work / "draft"  # the next release, ledger and reports, while they are written
         self._ready, self._state, self._lock = folder / ".ready", folder / remembered.STATE, folder / ".lock"
@@ -159,6 +161,9 @@ class Run:
     def _finish_swap(self) -> None:
         if not self._ready.exists():
             return
+        new_release = self._ready / self.release.name
+        if new_release.is_dir() and self.release.is_dir() and not self.release.is_symlink():
+            save_own_files(self.release, new_release, self.set_aside)
         replaced = self.work / "replaced"
         shutil.rmtree(replaced, ignore_errors=True)
         replaced.mkdir(parents=True)

@@ -1,6 +1,6 @@
 """Numbers in sentences."""
 
 
-def counted(number: int, noun: str) -> str:
-    """As in "1 pair" and "1,200 pairs"."""
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+def counted(number: int, one: str, many: str = "") -> str:
+    """As in "1 pair" and "1,200 pairs". Give `many` where an s at the end does not make it, as for "rows have"."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
