@@ -47,7 +47,7 @@ def score(
     for vlm in [resolve("--model", model_settings(name)) for name in names]:
         made = predict(vlm, pairs, Store.in_results(Path(out)), max_tokens)
         path = Path(out) / f"{Path(release).resolve().name}-{vlm.file_name}.jsonl"
-        made.write(path)
+        made.write(path, pairs)
         all_predictions.append(made)
         scores.append(_score(made, pairs, reader.manifest))
         scores[-1].notes.append(f"The replies of {vlm.name} are in {path}")

@@ -1,12 +1,16 @@
 """A file of a model's replies to a test split, ours or CWAD's."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from crossworld.errors import InputError
 from crossworld.pairs import Pair
+from crossworld.records import LETTERS
 from crossworld.sources.files import sound_records
 from crossworld.system import files
+from crossworld.text.keys import question_key
 
 FAILED = "[API_ERROR]", "[FUTURE_ERROR]"  # how a reply starts if the request for it failed
 
@@ -24,6 +28,7 @@ class Predictions:
     def read(cls, path: Path, pairs: list[Pair], question_ids: dict[str, tuple[str, str]]) -> "Predictions":
         members = {(pair.id, member) for pair in pairs for member in "AB"}
         by_id = {f"{pair_id}_{member}": (pair_id, member) for pair_id, member in members} | question_ids
+        pair_of = {pair.id: pair for pair in pairs}
         found = cls(path.name)
         for place, row in sound_records(path, "model_answer"):
             named = str(row.get("pair_id")).strip(), str(row.get("member")).strip().upper()
@@ -31,6 +36,11 @@ class Predictions:
             if key is None:
                 raise InputError(
                     f"{place}: neither its `question_id` nor its `pair_id` and `member` are in the release"
+                )
+            if conflict := _conflict(row, pair_of[key[0]], key[1]):
+                raise InputError(
+                    f"{place}: {conflict}. The replies seem to be to another draw of the test split, "
+                    "so score them on that release, or ask the model again."
                 )
             if isinstance(row["model_answer"], list | dict):
                 raise InputError(f"{place}: its `model_answer` must be the text of one reply")
@@ -44,9 +54,26 @@ class Predictions:
             raise InputError(f"{path} has replies for both members of no pair.")
         return found
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, pairs: list[Pair]) -> None:
+        """Save each reply with its query, by which `read` tells that a later draw has changed the letters."""
+        queries = {pair.id: pair.query for pair in pairs}
         rows = []
         for (pair_id, member), reply in self.replies.items():
             answers = {"model_answer": reply, "no_image_answer": self.no_image[pair_id, member]}
-            rows.append({"pair_id": pair_id, "member": member, "model": self.name} | answers)
+            rows.append({"pair_id": pair_id, "member": member, "model": self.name, "query": queries[pair_id]} | answers)
         files.write_rows(path, rows)
+
+
+def _conflict(row: dict[str, Any], pair: Pair, member: str) -> str | None:
+    """How the row's own copy of the test row contradicts the split. A prompt's words around the query do not."""
+    query, response = row.get("query"), str(row.get("response")).strip()
+    if isinstance(query, str) and re.search(r"^A\. ", query, re.MULTILINE):
+        for letter, option in zip(LETTERS, pair.options, strict=False):
+            if " ".join(f"{letter}. {option}".split()) not in " ".join(query.split()):
+                return f"option {letter} of pair {pair.id} is {option!r}, but not in this row's `query`"
+        if question_key(pair.question) not in question_key(query):
+            return f"pair {pair.id} asks {pair.question!r}, but this row's `query` does not"
+    right = pair.answer_a if member == "A" else pair.answer_b
+    if response in list(LETTERS) and response != right:
+        return f"the right letter for member {member} of pair {pair.id} is {right}, but its `response` is {response}"
+    return None

@@ -8,6 +8,7 @@ from support import releases, scenes
 
 import crossworld
 from crossworld.app.evaluation.scoring.cwpa import Mark, compare, figures_of
+from crossworld.errors import InputError
 from crossworld.rates import sign_test
 
 
@@ -57,6 +58,23 @@ def test_a_failed_request_is_wrong_and_is_asked_again(release, command, server, 
     server.behave = player
     assert json.loads(command(*run).stdout)["cwpa"] == 100
     assert command("score", release).exit_code == 2
+
+
+def test_replies_to_another_draw_of_the_split_are_refused(release, tmp_path):
+    def scored(**changes):
+        first, *rest = (row | {"model_answer": row["response"]} for row in rows)
+        return crossworld.score(release, scenes.write_rows(tmp_path / "p.jsonl", [first | changes, *rest]))
+
+    rows = scenes.read_rows(release / "release/test.jsonl")
+    query = rows[0]["query"]
+    assert scored(query=f"<image>\n{query} Think first.", response="It is red.").cwpa == 100
+    for changes, cause in (
+        ({"query": query.replace(". red", ". pink")}, "is 'red', but not in this row's `query`"),
+        ({"query": query.replace("color", "size")}, "`query` does not"),
+        ({"response": rows[1]["response"]}, "its `response` is"),
+    ):
+        with pytest.raises(InputError, match=rf"p\.jsonl, line 1: .*{cause}"):
+            scored(**changes)
 
 
 def test_the_paired_comparison_on_a_worked_case():
