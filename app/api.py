@@ -70,10 +70,12 @@ def regenerate_splits(
     protect: Place | Sequence[Place] = (),
     images: Place | None = None,
     columns: Mapping[str, str] | None = None,
+    keep_split: bool = False,
 ) -> Funnel:
-    """As `crossworld regenerate-splits`."""
+    """As `crossworld regenerate-splits`. With no size, this draws a fifth for test, unless `keep_split` is set."""
     given = {"max_category_share": max_category_share, "protect": protect, "images": images, "columns": columns}
-    return regenerating.regenerate_splits(Run(Path(run).absolute()), test_pairs, test_fraction, seed, given, reports)
+    folder = Path(run).absolute()
+    return regenerating.regenerate_splits(Run(folder), test_pairs, test_fraction, seed, given, reports, keep_split)
 
 
 @freeing_models()

@@ -161,12 +161,19 @@ class Settings(Section):
     missing_parts: tuple[str, ...] = Field((), exclude=True)  # those that the run was built with, and are not given
     checks: Checks = Checks()
     leakage: Leakage = Leakage()
-    licence: str = Field("other", pattern=r"^[a-z0-9][a-z0-9.+-]*$")  # of the release, as the hub spells it
+    licence: str = "other"  # of the release, as the hub spells it
     max_category_share: float = Field(1, gt=0, le=1)  # of the test split
     attempts: int = Field(3, ge=1, le=3)
     world_a_resolution: Literal["matched", "native"] = "matched"
     windows: bool = True  # without them, every attempt edits the whole photo
     shard_size: Count = 512
+
+    @field_validator("licence")
+    @classmethod
+    def _as_on_the_hub(cls, licence: str) -> str:
+        if not re.fullmatch(r"[a-z0-9][a-z0-9.+-]*", licence):
+            raise ValueError(f'spell it as the hub does, such as "cc-by-nc-4.0" or "apache-2.0", not {licence!r}')
+        return licence
 
     @field_validator("quota", mode="before")
     @classmethod

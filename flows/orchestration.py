@@ -62,14 +62,16 @@ def regenerate_splits(
     protect: list[str] | str | None = None,
     images: str | None = None,
     columns: dict[str, str] | None = None,
+    keep_split: bool = False,
 ) -> Funnel:
     """Draw train and test anew from a run's pairs: by default a fifth for test.
 
     With `protect` and no size, the split stays, and only the pairs that occur in those sets leave it.
+    With `keep_split` it stays too, and the review's verdicts are applied.
     """
     with logging_a_flow() as log:
         funnel = api.regenerate_splits(
-            run, test_pairs, test_fraction, seed, max_category_share, protect or (), images, columns
+            run, test_pairs, test_fraction, seed, max_category_share, protect or (), images, columns, keep_split
         )
         _report(funnel, "regenerate-splits", log)
     return funnel

@@ -17,7 +17,7 @@ from crossworld.reasons import Reason
 from crossworld.records import Case
 from crossworld.release.manifest import Recipe
 from crossworld.release.split import Split, draw_split
-from crossworld.run.departures import some_of
+from crossworld.run.departures import name_of, some_of
 from crossworld.run.folder import ProtectedSet, Run, write_cases
 from crossworld.run.funnel import Funnel
 from crossworld.run.history import History
@@ -35,10 +35,15 @@ def regenerate_splits(
     seed: int,
     flags: Mapping[str, Any],
     reports: Reports,
+    keep_split: bool = False,
 ) -> Funnel:
-    """`flags` are settings, as a build takes them. With sets to protect and no size, the split is only cleaned."""
+    """`flags` are settings, as a build takes them. With `keep_split`, or sets to protect and no size, none is drawn."""
     settings = check_request(run, test_pairs, test_fraction, flags)
-    keeps_split = bool(settings.protect) and test_pairs is None and test_fraction is None
+    has_size = test_pairs is not None or test_fraction is not None
+    if keep_split and has_size:
+        raise InputError("Give either keep_split or a size for the test split, not both.")
+    keeps_split = keep_split or (bool(settings.protect) and not has_size)
+    keeps_test = keep_split and not settings.protect  # then only a review changes it, as in a build
     with run.claim(), collecting_rarely():
         recipe = Recipe.last_of(run.release)
         if not recipe:
@@ -53,13 +58,15 @@ def regenerate_splits(
         causes = {} if keeps_split else dict.fromkeys(history.outdated, "corrected")
         draft = Draft(run.work / "current.jsonl", recipe, causes, protected=protected)
         write_cases(draft.path, run.cases() if keeps_split else _freed_from_the_split(run))
-        selection = Selection(draft.cases(), run, protection, keeps_test=False)
-        if settings.protect and history.shipped and not _any_is_left(selection, draft):
-            raise InputError("Every pair occurs in the protected sets. Name the test set's own files after --protect.")
+        selection = Selection(draft.cases(), run, protection, keeps_test)
+        if settings.protect:
+            _refuse_own_pairs_as_protected(selection, draft, keeps_split)
         if keeps_split:
             write_cases(draft.path, _with_leaks_marked(draft.cases(), selection))
-            selection = Selection(draft.cases(), run, protection, keeps_test=False)
+            selection = Selection(draft.cases(), run, protection, keeps_test)
             draft.notes = _keep_split(selection, history)
+            if settings.protect:
+                draft.notes.append("The run now keeps these sets out of every build and split.")
         else:
             members = selection.members()
             size = _size_of_test(test_pairs, test_fraction, len(members))
@@ -75,7 +82,8 @@ def regenerate_splits(
         funnel = publish(draft, selection, history, reports)
 
         funnel.inputs = inputs
-        if ids := [case.id for case in run.cases() if case.is_pair and case.reason is Reason.OVERLAPS_TEST]:
+        left_out = (case for case in run.cases() if case.is_pair and case.reason is Reason.OVERLAPS_TEST)
+        if ids := [name_of(case.id, case.variant) for case in left_out]:
             funnel.notes.append(
                 f"Left out of train for sharing a photo or a question with test: {counted(len(ids), 'pair')} "
                 f"({some_of(ids)}). Another draw may bring them back."
@@ -93,8 +101,18 @@ def _protected_sets(run: Run, settings: Settings, flags: Mapping[str, Any]) -> l
     return updated_state(run, settings, with_held_out).protected
 
 
-def _any_is_left(selection: Selection, draft: Draft) -> bool:
-    return any(selection.place(case).outcome == "kept" for case in draft.cases())
+def _refuse_own_pairs_as_protected(selection: Selection, draft: Draft, keeps_split: bool) -> None:
+    """Refuse sets that hold the whole release, or a whole test split that is to stay. That is a slip of the user's."""
+    shipped = {case.content: case.split for case in draft.cases() if case.split}
+    test = {key for key, split in shipped.items() if split == "test"}
+    is_any_left = any(selection.place(case).outcome == "kept" for case in draft.cases())
+    if shipped and not is_any_left and selection.are_all_protected(set(shipped)):
+        raise InputError("Every pair occurs in the protected sets. Name the test set's own files after --protect.")
+    if keeps_split and test and not selection.test and selection.are_all_protected(test):
+        raise InputError(
+            "No test pair would be left, as if the protected set were this run's own test split. That one is always "
+            "protected. To draw a new split from the other pairs, give --test-pairs too."
+        )
 
 
 def _size_of_test(test_pairs: int | None, test_fraction: float | None, pairs: int) -> int | None:
@@ -115,13 +133,10 @@ def _with_leaks_marked(cases: Iterable[Case], selection: Selection) -> Iterator[
 
 def _keep_split(selection: Selection, history: History) -> list[str]:
     """Leave each pair on its side, unless a protected set holds it. Gives what the user should know."""
-    if not selection.test and _in_test(history):
-        raise InputError(
-            "No test pair would be left, as if the protected set were this run's own test split. That one is always "
-            "protected. To draw a new split from the other pairs, give --test-pairs too."
-        )
     selection.divide(Split(frozenset(history.test), frozenset(history.dropped)), seed=None)
-    return ["No pair has changed sides. The run now keeps these sets out of every build and split."]
+    if not selection.test and _in_test(history):
+        return ["No pair has changed sides, and no test pair is left. To draw a new split, give --test-pairs."]
+    return ["No pair has changed sides."]
 
 
 def _in_test(history: History) -> int:
@@ -135,6 +150,11 @@ def _changes_of_side(selection: Selection, history: History, in_train: set[str])
         notes.append(
             f"Train now holds {counted(len(moved), 'pair')} of the earlier test split. "
             "Do not score a model of this release on that split."
+        )
+    if names := selection.reordered:
+        notes.append(
+            f"{counted(len(names), 'pair stays', 'pairs stay')} in test with other letters: {some_of(names)}. "
+            "Replies that were saved for the earlier split do not fit this one."
         )
     return notes
 

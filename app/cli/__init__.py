@@ -104,18 +104,20 @@ def regenerate_splits(
 ) -> None:
     """Draw train and test anew from a run's pairs, with no editor or verifier call.
 
-    With --protect alone, the split stays, and only the pairs that occur in those sets leave it.
+    With no size, the split stays. Only the pairs that a review rejects, or that a set after --protect holds, leave it.
     """
     from crossworld.app.cli.display import print_funnel
     from crossworld.flows.regenerate_splits import check_request
     from crossworld.run.folder import Run
 
     given = as_settings(flags)
-    if test_pairs is None and test_fraction is None and not given.get("protect"):
-        raise typer.BadParameter("give --test-pairs, --test-fraction or --protect")
+    keep_split = test_pairs is None and test_fraction is None
+    if keep_split and (seed or max_category_share is not None) and not given.get("protect"):
+        raise typer.BadParameter("to draw a new split, give --test-pairs or --test-fraction")
     with errors_exit_2():
         check_request(Run(run), test_pairs, test_fraction, given)
-        funnel = run_flow("regenerate_splits", str(run), test_pairs, test_fraction, seed, max_category_share, **given)
+        draw = test_pairs, test_fraction, seed, max_category_share
+        funnel = run_flow("regenerate_splits", str(run), *draw, keep_split=keep_split, **given)
     print_funnel(funnel)
 
 

@@ -16,6 +16,7 @@ from crossworld.settings import Settings
 from crossworld.sources import Reading, Row, RowError
 from crossworld.system import files
 from crossworld.text.answers import lettered
+from crossworld.text.counting import counted
 
 _SAMPLES = 3
 _CAUSES = 5  # that are named when no row is usable
@@ -94,7 +95,7 @@ def _no_usable_row(checked: Sequence[Checked], settings: Settings) -> str:
         others = f" and {count - 1:,} more" if count > 1 else ""
         causes.append(f"{first_rows[cause].origin}{others}: {cause}")
     if len(counts) > _CAUSES:
-        causes.append(f"and {len(counts) - _CAUSES:,} other causes")
+        causes.append(f"and {counted(len(counts) - _CAUSES, 'other cause')}")
     among = f" among its first {len(checked):,}" if len(checked) == settings.limit else ""
     return f"{settings.source[0]} has no usable row{among}. {'; '.join(causes)}"
 

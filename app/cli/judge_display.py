@@ -4,6 +4,7 @@ from crossworld.app.cli.display import print_lines, print_table
 from crossworld.app.evaluation.judge.pairs import PairsReport
 from crossworld.app.evaluation.scoring.rewardbench import GROUPS, RewardBenchScore
 from crossworld.app.evaluation.scoring.wildvision import WildVisionScore
+from crossworld.text.counting import counted
 
 
 def print_pairs(report: PairsReport) -> None:
@@ -36,22 +37,23 @@ def print_rewardbench(score: RewardBenchScore) -> None:
     rows.append(["macro", *("-" if one.macro is None else f"{one.macro:.1f}%" for one in both)])
     print_table(["accuracy", "official", "strict"], rows)
     print_lines(
-        f"Of {score.rows:,} rows, {score.ties + score.unreadable:,} left the official denominator: {score.ties:,} with "
-        f"no majority and {score.unreadable:,} unreadable. The strict score counts them wrong.",
+        f"Of {counted(score.rows, 'row')}, {score.ties + score.unreadable:,} left the official denominator: "
+        f"{score.ties:,} with no majority and {score.unreadable:,} unreadable. The strict score counts them wrong.",
         *score.notes,
     )
 
 
 def print_wildvision(score: WildVisionScore) -> None:
     print_table([name.replace("_", " ") for name in score.verdicts], [list(score.verdicts.values())])
+    low, high = score.reward_interval
     gaps = {
-        "have no single verdict, and count as ties": score.no_verdict,
-        "have no reference, and are left out": score.no_reference,
-        "have nothing saved, and are left out": score.no_answer,
+        "Counted as a tie, with no single verdict": score.no_verdict,
+        "Left out, with no reference": score.no_reference,
+        "Left out, with nothing saved": score.no_answer,
     }
     print_lines(
-        "Reward: {:.1f} ({:.1f} to {:.1f}) over {:,} rows.".format(score.reward, *score.reward_interval, score.rows),
+        f"Reward: {score.reward:.1f} ({low:.1f} to {high:.1f}) over {counted(score.rows, 'row')}.",
         f"Win rate: {score.win_rate}.",
-        *(f"{len(ids):,} rows {why}, such as {', '.join(ids[:3])}." for why, ids in gaps.items() if ids),
+        *(f"{why}: {counted(len(ids), 'row')}, such as {', '.join(ids[:3])}." for why, ids in gaps.items() if ids),
         *score.notes,
     )

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from crossworld.app.cli.flags import AsJson, MaxTokens, Results, errors_exit_2, finish, model_flag
+from crossworld.text.counting import counted
 
 
 def _print_version(is_asked: bool) -> None:
@@ -35,7 +36,7 @@ class Form(StrEnum):
 def export(
     release: Release,
     form: Annotated[Form, Option("--format", help="The tool that is to read it. For GRPO, take verl-worlds.")],
-    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder, or that of an earlier export.")],
 ) -> None:
     """Write a release in the form that another tool reads, with a README.md that says how to use it."""
     from crossworld.release.exports import export
@@ -70,6 +71,6 @@ def validate(release: Release) -> None:
 
     with errors_exit_2():
         problems = validate(release)
-    verdict = f"invalid: {len(problems)} problems" if problems else "valid"
+    verdict = f"invalid: {counted(len(problems), 'problem')}" if problems else "valid"
     typer.echo("\n".join([*problems, f"{release} is {verdict}."]))
     raise typer.Exit(1 if problems else 0)

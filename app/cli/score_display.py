@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from crossworld.app.cli.display import print_lines, print_table
 from crossworld.app.evaluation.scoring.cwpa import Figures, Score
+from crossworld.text.counting import counted
 
 _FIGURES = {"accuracy_a": "accuracy A", "accuracy_b": "accuracy B", "cwpa": "CWPA", "cwfr": "CWFR"}
 
@@ -24,13 +25,15 @@ def print_score(score: Score) -> None:
 def _caveats(score: Score) -> Iterator[str]:
     if score.read_differently:
         yield (
-            f"a person would read {score.read_differently:,} replies otherwise than the official rule does, "
-            'which gives the row "as read". All other figures are official.'
+            f"a person would read {counted(score.read_differently, 'reply', 'replies')} otherwise than the official "
+            'rule does, which gives the row "as read". All other figures are official.'
         )
     if score.no_letter or score.failed:
-        yield f"{score.no_letter:,} replies with no letter and {score.failed:,} errors count as wrong."
+        replies = counted(score.no_letter, "reply", "replies")
+        yield f"{replies} with no letter and {counted(score.failed, 'error')} count as wrong."
     if score.left_out:
-        yield f"{len(score.left_out):,} pairs lack a reply and are left out, such as {score.left_out[0]}."
+        lacking = counted(len(score.left_out), "pair lacks a reply and is", "pairs lack a reply and are")
+        yield f"{lacking} left out, such as {score.left_out[0]}."
 
 
 def _row(label: str, figures: Figures) -> list[object]:

@@ -16,7 +16,7 @@ _VARY_THE_EDITS = (
     "Unless size or format explains it, the edits all change the picture one way, as by smoothing it. "
     "Mix in other kinds of edit, or pairs from another `--editor`."
 )
-_SHUFFLE = "Shuffle the options. `crossworld regenerate-splits` balances the letters of a run's test split."
+_SHUFFLE = "Shuffle the options. A new draw of `crossworld regenerate-splits` balances a test split's letters."
 
 CLUES = {
     "size": Clue("width and height", _SAME_CANVAS),

@@ -64,7 +64,8 @@ class PairIndex:
     def is_applied(self, released: ReviewRecord | None) -> bool:
         """Whether a release with this record has the verdicts as they stand now."""
         rejected = {entry.key for entry in self.sample_order if self.reviews.verdict(entry.key) == "reject"}
-        return released == self.record() and rejected == self._reviewed_out
+        is_on_record = released is not None and released.model_dump() == self.record().model_dump()
+        return is_on_record and rejected == self._reviewed_out
 
     def _read_entries(self) -> Iterator[IndexEntry]:
         for number, line in enumerate(self._ledger, 1):

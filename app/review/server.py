@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import uvicorn
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
@@ -15,7 +15,7 @@ from crossworld.app.review import listing, pages
 from crossworld.app.review.index import PairIndex
 from crossworld.errors import CrossworldError, explain
 from crossworld.run.folder import Run
-from crossworld.run.reviews import Review
+from crossworld.run.reviews import Decision, Review
 from crossworld.run.store import Store
 from crossworld.system.loopback import HOST, listen
 from crossworld.system.progress import note
@@ -42,7 +42,13 @@ _ASSETS = {
     "style.css": "text/css",
     "icon.svg": "image/svg+xml",
 }
-_verdicts = TypeAdapter(list[Review])
+
+
+class _Given(Review):
+    shown: Decision | None = Field(None, exclude=True)  # the verdict that the page had for the pair until now
+
+
+_verdicts = TypeAdapter(list[_Given])
 
 
 class Site:
@@ -78,6 +84,10 @@ class Site:
         for review in reviews:
             if not (entry := self.index.by_key.get(review.pair)):
                 return PlainTextResponse("A build has changed or removed that pair.", 409)
+            standing = self.index.reviews.verdict(review.pair)
+            if "shown" in review.model_fields_set and standing not in (review.shown, review.verdict):
+                done = f"{standing}ed" if standing else "cleared"
+                return PlainTextResponse(f"Pair {entry.number} was {done} in another tab meanwhile.", 409)
             review.id = self.index.case(entry).id
         self.index.reviews.add(*reviews)
         return Response(status_code=204)
@@ -117,5 +127,5 @@ def review(folder: Path, port: int) -> None:
     with listen(port) as listener:
         server = server_for(run)
         note(f"Review at http://{HOST}:{listener.getsockname()[1]}/ and stop with Ctrl-C.")
-        note(f"Verdicts go to {run.reviews}. The next build-train or regenerate-splits applies them.")
+        note(f"Verdicts go to {run.reviews}. `crossworld regenerate-splits` or the next build applies them.")
         server.run([listener])

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from crossworld.errors import InputError
 from crossworld.system.files import seed_of
+from crossworld.text.counting import counted
 
 DEFAULT_TEST_SHARE = 0.2
 _DRAWS = 8  # orders in which whole groups are tried before any group is cut
@@ -47,12 +48,13 @@ def draw(members: Sequence[Member], size: int, seed: int, max_share: float = 1, 
     members = sorted(members, key=lambda member: (seed_of(seed, member.key), member.key))
     available = Counter(member.category for member in members)
     if size > len(members):
-        raise InputError(f"Cannot put {size} pairs in the test split: there are only {len(members)}.")
+        raise InputError(f"Cannot put {counted(size, 'pair')} in the test split: the run has only {len(members)}.")
     if not _fits(available, size, max_share):
         fitting = max(smaller for smaller in range(size) if _fits(available, smaller, max_share))
         counts = ", ".join(f"{count:,} {name}" for name, count in available.most_common())
         raise InputError(
-            f"Cannot draw {size} test pairs with no category over {max_share:.0%}: the pairs by category are "
+            f"Cannot draw {counted(size, 'test pair')} with no category over {max_share:.0%}: "
+            "the pairs by category are "
             f"{counts}. {fitting or 'None'} would fit. To draw more, raise max_category_share."
         )
     cap = _cap(size, max_share)
@@ -142,7 +144,8 @@ def draw_exactly(members: Sequence[Member], size: int, seed: int, max_share: flo
     if split.dropped and len(split.test) + len(split.dropped) == len(members):
         fitting = len(draw(members, size, seed, max_share, cut=False).test)
         raise InputError(
-            f"Cannot put {size} pairs in the test split: every other pair shares a photo or a question with "
+            f"Cannot put {counted(size, 'pair')} in the test split: "
+            "every other pair shares a photo or a question with "
             f"them, so train would be empty. {fitting} would fit."
         )
     return split
@@ -156,7 +159,8 @@ def draw_default(members: Sequence[Member], seed: int, max_share: float = 1) -> 
     if len(split.dropped) <= len(split.test) - len(whole.test):
         return split, []
     return whole, [
-        f"The test split has {len(whole.test)} pairs, not {size}: the others share photos or questions, and parting "
+        f"The test split has {counted(len(whole.test), 'pair')}, not {size}: "
+        "the others share photos or questions, and parting "
         f"them would drop {len(split.dropped)}. To insist: crossworld regenerate-splits RUN --test-pairs {size}"
     ]
 

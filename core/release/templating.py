@@ -5,10 +5,12 @@ import re
 import jinja2
 
 from crossworld.release.manifest import NOT_KNOWN
+from crossworld.text.counting import counted
 
 
 def render(template: str, **values: object) -> str:
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True)
+    pages.filters["counted"] = counted
     pages.filters["code"] = _code
     pages.filters["revision"] = _revision
     return pages.get_template(template).render(values)

@@ -3,13 +3,13 @@
 import re
 from collections import Counter, defaultdict
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PrivateAttr
 
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Attempt, Case
 from crossworld.text.questions import category_of
 
-UNKNOWN = "unknown"  # the category of a row that has no question, and the kind of an edit whose row does not tell it
+UNKNOWN = "unknown"  # the category of a row that cannot be read, and the kind of an edit whose row does not tell it
 NOT_BY_STEP = "not recorded by step"
 _RETRIED = Reason.MODEL_ERROR, Reason.PART_ERROR
 
@@ -99,7 +99,7 @@ class Yield(BaseModel):
 
 class Loss(BaseModel):
     times: int = 0  # on any attempt
-    final: int = 0  # the times that it was an item's last word, as the funnel counts
+    final: int = 0  # the times that it was the last word on an item or a variant, as the funnel counts
     supplied: int = 0  # the times that it met an edit which came with its row
     kinds: Counter[str] = Field(default_factory=Counter)
     thresholds: Counter[str] = Field(default_factory=Counter)
@@ -111,6 +111,9 @@ class Breakdown(BaseModel):
     losses: dict[Reason | str, Loss] = Field(default_factory=lambda: defaultdict(Loss))
     seconds_by_step: dict[str, float] = Field(default_factory=lambda: defaultdict(float))
     recategorised: int = 0  # pairs that ship under another category than their item was counted in
+    # An item's variants need not follow it in the ledger, so these two are joined at the end.
+    _first_failed: dict[object, str] = PrivateAttr(default_factory=dict)  # each item's category
+    _variant_passed: set[object] = PrivateAttr(default_factory=set)
 
     def add(self, case: Case) -> None:
         self._add_to_categories(case)
@@ -122,7 +125,11 @@ class Breakdown(BaseModel):
             self.seconds_by_step[NOT_BY_STEP] += rest
 
     def finish(self) -> None:
-        """Put each table in order, the largest first."""
+        """Count the items that only a later variant gave a pair, and put each table in order, the largest first."""
+        for item in self._variant_passed & self._first_failed.keys():
+            self.categories[self._first_failed[item]].succeeded += 1
+        self._first_failed.clear()
+        self._variant_passed.clear()
         self.categories, self.kinds = (
             dict(sorted(table.items(), key=lambda row: (row[0] == UNKNOWN, -row[1].tried, row[0])))
             for table in (self.categories, self.kinds)
@@ -135,9 +142,16 @@ class Breakdown(BaseModel):
         category = category_before_planning(case)
         for declined in _declined_categories(case):
             self.categories[declined].tried += 1
-        if case.variant == 1 and was_tried(case):
+        item = case.source, case.origin, case.photo
+        was_never_asked = case.item and not (case.item.question or case.aim)  # a bare photo, and so in no category
+        if case.variant > 1:
+            if gave_pair(case):
+                self._variant_passed.add(item)
+        elif was_tried(case) and not was_never_asked:
             self.categories[category].tried += 1
             self.categories[category].succeeded += gave_pair(case)
+            if not gave_pair(case):
+                self._first_failed[item] = category
         if case.outcome == "kept":
             self.categories[case.plan.category.value].pairs += 1
             self.recategorised += case.plan.category != category

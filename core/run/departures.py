@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from crossworld.records import Case
+from crossworld.text.counting import counted
 
 _NAMED = 5  # ids for each cause; the run's log has them all
 
@@ -19,10 +20,11 @@ class Shipped(NamedTuple):
     split: str
     world_b: str | None
     content: str
+    variant: int
 
     @classmethod
     def of(cls, case: Case) -> "Shipped":
-        return cls(case.id, case.origin, str(case.split), case.attempt.world_b, case.content)
+        return cls(case.id, case.origin, str(case.split), case.attempt.world_b, case.content, case.variant)
 
 
 class Departure(BaseModel):
@@ -31,6 +33,7 @@ class Departure(BaseModel):
     origin: str
     split: str
     cause: str  # "corrected", "dropped", "remade", or the reason that the ledger now gives
+    variant: int = Field(1, exclude_if=lambda variant: variant == 1)
 
 
 def departures(before: Mapping[int, Shipped], now: Iterable[Case], causes: Mapping[int, str]) -> list[Departure]:
@@ -45,7 +48,9 @@ def departures(before: Mapping[int, Shipped], now: Iterable[Case], causes: Mappi
             elif case.attempt.world_b != before[case.number].world_b:
                 found[case.number] = "remade"
     return [
-        Departure(number=number, id=pair.id, origin=pair.origin, split=pair.split, cause=found[number])
+        Departure(
+            number=number, id=pair.id, origin=pair.origin, split=pair.split, cause=found[number], variant=pair.variant
+        )
         for number, pair in before.items()
         if number in found
     ]
@@ -55,16 +60,22 @@ def describe(departed: Sequence[Departure]) -> list[str]:
     """A sentence for each split and cause."""
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for one in departed:
-        groups[one.split, one.cause].append(one.id)
-    happened = {
-        "corrected": "are replaced, as their rows or images were changed",
-        "dropped": "are gone, as --drop-earlier asks",
-        "remade": "have a new world B, as the models or settings changed",
-    }
-    return [
-        f"{len(ids):,} earlier {split} pairs {happened.get(cause, f'are gone, as {cause}')}: {some_of(ids)}."
-        for (split, cause), ids in groups.items()
-    ]
+        groups[one.split, one.cause].append(name_of(one.id, one.variant))
+    reasons = {"corrected": "a row or an image was changed", "dropped": "--drop-earlier asks"}
+    sentences = []
+    for (split, cause), names in groups.items():
+        pair = f"earlier {split} pair"
+        if cause == "remade":
+            what = f"{counted(len(names), pair)} got a new world B, as the models or settings changed"
+        else:
+            what = f"{counted(len(names), f'{pair} is', f'{pair}s are')} gone, as {reasons.get(cause, cause)}"
+        sentences.append(f"{what}: {some_of(names)}.")
+    return sentences
+
+
+def name_of(id: str, variant: int) -> str:
+    """What to call a pair in a message. An item's variants share its id."""
+    return id if variant == 1 else f"{id} (variant {variant})"
 
 
 def some_of(ids: Sequence[str]) -> str:

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from crossworld.rates import wilson
 from crossworld.run.breakdown import UNKNOWN, Breakdown, Yield
+from crossworld.text.counting import counted
 
 
 class Estimate(BaseModel):
@@ -24,13 +25,14 @@ class Forecast(Estimate):
     by_category: dict[str, Estimate] = {}  # as the release will name them
     by_kind: dict[str, Estimate] = {}
     of_others: Estimate | None = None  # for any category or kind that gave the pilot no pair
+    basis: Breakdown | None = None  # of the items that it rests on, which are this command's
 
     def __str__(self) -> str:
         items = f"all {self.items:,} items"
         if self.untried:
-            items = f"the {self.items:,} items of the categories that were tried"
+            items = f"the {counted(self.items, 'item')} of the categories that were tried"
         return (
-            f"If the rest is like these, {items} should give about {self.pairs:,} pairs "
+            f"If the rest is like these, {items} should give about {counted(self.pairs, 'pair')} "
             f"({self.low:,} to {self.high:,}) and take about {duration(3600 * self.hours)} with one worker."
         )
 
@@ -66,9 +68,14 @@ class Table(NamedTuple):
         )
 
 
+def basis_of_yields(breakdown: Breakdown, forecast: Forecast | None) -> Breakdown:
+    """What the tables of yield count. Beside a forecast that is its own items, without those of earlier commands."""
+    return forecast.basis if forecast and forecast.basis else breakdown
+
+
 def category_rows(breakdown: Breakdown, forecast: Forecast | None) -> list[YieldRow]:
     rows = []
-    for name, counts in breakdown.categories.items():
+    for name, counts in basis_of_yields(breakdown, forecast).categories.items():
         can_ship = name != UNKNOWN
         ahead = forecast.by_category.get(name, forecast.of_others) if forecast and can_ship else None
         rows.append(YieldRow(name, counts, ahead))
@@ -78,7 +85,7 @@ def category_rows(breakdown: Breakdown, forecast: Forecast | None) -> list[Yield
 def kind_rows(breakdown: Breakdown, forecast: Forecast | None) -> list[YieldRow]:
     return [
         YieldRow(name, counts, forecast and forecast.by_kind.get(name, forecast.of_others))
-        for name, counts in breakdown.kinds.items()
+        for name, counts in basis_of_yields(breakdown, forecast).kinds.items()
     ]
 
 
@@ -101,7 +108,7 @@ def _cells(row: YieldRow) -> tuple[str, ...]:
 
 def loss_table(breakdown: Breakdown) -> Table:
     rows = [(str(reason), f"{loss.times:,}", f"{loss.final:,}") for reason, loss in breakdown.losses.items()]
-    return Table(("loss", "on any attempt", "ended an item"), list(rows))
+    return Table(("loss", "on any attempt", "in the funnel"), list(rows))
 
 
 def time_table(breakdown: Breakdown) -> Table:

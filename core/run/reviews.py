@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from filelock import FileLock
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_serializer
 
 from crossworld.errors import InputError, explain
 from crossworld.rates import Rate, percent
@@ -52,12 +52,23 @@ class ReviewRecord(BaseModel):
     unseen: int | None = None
     sample_is_behind: bool = Field(False, exclude_if=is_empty)  # it has gaps, so it gives no precision
 
+    @field_serializer("precision")
+    def _as_told(self, sample: Rate) -> dict[str, object]:
+        """Write the sample's counts with the figure, so that a script reads what the card says."""
+        written = sample.model_dump()
+        if figure := self.figure:
+            written |= {"percent": figure.value, "interval": (figure.low, figure.high)}
+            if figure.qualifier:
+                written["qualifier"] = figure.qualifier.strip()
+        return written
+
     @property
     def figure(self) -> Figure | None:
         """The sample's share and interval, cut back to what all verdicts together leave possible."""
-        share, (low, high) = self.precision.percent, self.precision.interval
-        if share is None:
+        sample = self.precision
+        if not sample.total:
             return None
+        share, (low, high) = percent(sample.count / sample.total), sample.interval
         least, most = 0.0, 100.0
         if self.accepted is not None and self.unseen is not None:
             size = self.accepted + self.rejected + self.unseen

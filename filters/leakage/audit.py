@@ -7,7 +7,9 @@ from pydantic import BaseModel, Field, computed_field, field_serializer
 
 from crossworld.filters.leakage.comparison import Entry, Finding, Side, shared_photos, shared_questions
 from crossworld.filters.leakage.shortcuts import Shortcuts
+from crossworld.reasons import is_empty
 from crossworld.settings import QuestionRule
+from crossworld.text.counting import counted
 
 _NEAR_MISSES = 40
 
@@ -16,8 +18,16 @@ class Comparison(BaseModel):
     left: str
     right: str
     images: tuple[int, int]
-    questions: tuple[int, int] = (0, 0)  # rows that have one
+    questions: tuple[int, int] = (0, 0)  # the two worlds of a pair have one
     findings: dict[str, int]  # by kind, and for photos by the worlds involved
+    reviewed_out: int = Field(0, exclude_if=is_empty)  # pairs on the right that do not ship, but may be accepted again
+
+    def __str__(self) -> str:
+        counts = "; ".join(f"{label}: {count:,}" for label, count in self.findings.items()) or "clean"
+        right = f"{self.images[1]:,}"
+        if self.reviewed_out:
+            right += f", including those of {counted(self.reviewed_out, 'pair')} that a review took out"
+        return f"{self.left} ({counted(self.images[0], 'image')}) against {self.right} ({right}): {counts}"
 
 
 class Group(BaseModel):
@@ -60,9 +70,10 @@ class Audit(BaseModel):
         """Add one comparison, and give its findings."""
         copies, near_misses = shared_photos(left, right)
         findings = [*copies, *shared_questions(left, right, self.questions)]
-        counts = Counter(map(_label, findings))
+        questions = {finding.left.unit: finding for finding in findings if finding.kind == "question"}
+        counts = Counter(map(_label, [*copies, *questions.values()]))
         sizes = len(left.by_image), len(right.by_image)
-        asked = _rows_with_a_question(left), _rows_with_a_question(right)
+        asked = _count_questions(left), _count_questions(right)
         self.comparisons.append(
             Comparison(left=left.name, right=right.name, images=sizes, questions=asked, findings=counts)
         )
@@ -79,19 +90,19 @@ class Audit(BaseModel):
     def verdict(self) -> str:
         problems = []
         if self.findings:
-            problems.append(f"Leaks found: {len(self.findings):,}.")
+            leaking = {finding.left.unit for finding in self.findings}
+            noun = "pair" if all(finding.left.world for finding in self.findings) else "row"
+            problems.append(f"Leaks found in {counted(len(leaking), noun)}.")
         if self.unreadable:
-            problems.append(f"The audit is incomplete: {len(self.unreadable):,} rows or images cannot be read.")
+            unreadable = counted(len(self.unreadable), "row or image", "rows or images")
+            problems.append(f"The audit is incomplete: {unreadable} cannot be read.")
         if problems:
             return " ".join(problems)
         return "No leak found." if self.comparisons else "There is no test split or other set to compare with."
 
     @property
     def lines(self) -> list[str]:
-        lines = [self.verdict]
-        for one in self.comparisons:
-            counts = "; ".join(f"{label}: {count:,}" for label, count in one.findings.items()) or "clean"
-            lines.append(f"{one.left} ({one.images[0]:,} images) against {one.right} ({one.images[1]:,}): {counts}")
+        lines = [self.verdict, *map(str, self.comparisons)]
         if flagged := self.shortcuts.flagged:
             lines.append(
                 f"Shortcuts, which are no leaks and fail no audit: {', '.join(flagged)}. "
@@ -105,8 +116,8 @@ class Audit(BaseModel):
         return lines
 
 
-def _rows_with_a_question(side: Side) -> int:
-    return len({entry.row for entry in side.entries if entry.question})
+def _count_questions(side: Side) -> int:
+    return len({entry.unit for entry in side.entries if entry.question})
 
 
 def _groups(findings: list[Finding]) -> list[Group]:

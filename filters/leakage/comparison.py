@@ -28,6 +28,12 @@ class Entry(Record):
     path: Path | None = Field(default=None, exclude=True)
     key: str = Field(default="", exclude=True)  # for the caller to know it again by
 
+    @property
+    def unit(self) -> str:
+        """What it is counted as: its row, or its pair where each world has a row, as in a test split."""
+        pair = self.id.removesuffix(f"_{self.world}")
+        return pair if self.world and pair != self.id else self.row
+
 
 class Finding(Record):
     kind: Literal["image", "question"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from crossworld.rates import wilson
 from crossworld.records import Case
-from crossworld.run.breakdown import category_before_planning, gave_pair, kind_of, was_tried
+from crossworld.run.breakdown import Breakdown, category_before_planning, gave_pair, kind_of, was_tried
 from crossworld.run.pilot import Estimate, Forecast
 
 _BARE = "bare photo"
@@ -30,8 +30,9 @@ def forecast(pilot: Iterable[Case], source_size: int) -> Forecast | None:
     read: Counter[str] = Counter()
     groups: dict[str, dict[str, _Photo]] = defaultdict(lambda: defaultdict(_Photo))
     group_of: dict[object, str] = {}
-    variants = 1
+    variants, basis = 1, Breakdown()
     for case in pilot:
+        basis.add(case)
         group = _BARE if case.item and case.item.is_bare else category_before_planning(case)
         group = group_of.setdefault((case.source, case.origin), group)  # an item's further pairs count with it
         read[group] += case.variant == 1
@@ -42,6 +43,7 @@ def forecast(pilot: Iterable[Case], source_size: int) -> Forecast | None:
             photo.seconds += case.seconds
             if gave_pair(case):
                 photo.pairs.append((case.plan.category.value, kind_of(case.attempt)))
+    basis.finish()
     if not 0 < read.total() < source_size:
         return None
 
@@ -60,6 +62,7 @@ def forecast(pilot: Iterable[Case], source_size: int) -> Forecast | None:
         hours=sum((1 + weight) * photo.seconds for weight, photo in sample.weighted) / 3600,
         by_category={name: sample.estimate(category=name) for name in sorted(dict(pairs))},
         by_kind={kind: sample.estimate(kind=kind) for kind in sorted({kind for _, kind in pairs})},
+        basis=basis,
         of_others=sample.estimate(kind=""),
         **dict(sample.estimate()),
     )

@@ -12,6 +12,7 @@ from crossworld.release.manifest import ModelRecord, Recipe
 from crossworld.run.folder import write_cases
 from crossworld.run.history import History
 from crossworld.run.reviews import Reviews
+from crossworld.text.counting import counted
 
 
 def join_with_earlier(
@@ -48,7 +49,8 @@ def join_with_earlier(
         draft.spared = recheck.spared
     in_train = {number for number, pair in history.shipped.items() if pair.split == "train"}
     if carried := merged.carried & in_train:
-        draft.notes.append(f"{len(carried):,} pairs from earlier commands stay. Pass --drop-earlier to let them go.")
+        staying = counted(len(carried), "pair from an earlier command stays", "pairs from earlier commands stay")
+        draft.notes.append(f"{staying}. Pass --drop-earlier to keep only this command's.")
     return draft
 
 

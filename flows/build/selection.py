@@ -17,6 +17,7 @@ from crossworld.reasons import Reason, Stop
 from crossworld.records import Case
 from crossworld.release.rows import image_names
 from crossworld.release.split import Member, Split
+from crossworld.run.departures import name_of
 from crossworld.run.folder import Run
 from crossworld.run.reviews import ReviewRecord, Reviews
 from crossworld.run.store import Store
@@ -37,14 +38,16 @@ class Selection:
         self.protection, self.reviews = protection, Reviews(run.reviews)
         self._pairs: dict[str, Pair] = {}
         self._worlds: dict[str, tuple[Entry, ...]] = {}
+        self._names: dict[str, str] = {}
         self._review_keys: dict[str, str] = {}
         self._stops: dict[str, Stop] = {}
         self._orders: dict[str, tuple[str, ...]] = {}  # of the test pairs' options, also where a review rejects one
         self._tied_to_test: frozenset[str] = frozenset()
-        # The ids of test pairs that stay in test, although there is something against them.
+        # The names of test pairs that stay in test, although there is something against them.
         self.outdated: list[str] = []
         self.against_filters: list[str] = []
         self.test_in_protected: list[str] = []
+        self.reordered: list[str] = []  # the names of pairs that a new draw keeps in test, with other letters
         alike: dict[str, dict[str, str]] = defaultdict(dict)  # each pair's origin, by its flip and its content
         for case in cases:
             if case.is_pair:
@@ -78,13 +81,22 @@ class Selection:
         """Take on a split. With a seed it is a new one, whose letters are balanced. Without, it is the earlier one."""
         if seed is not None:
             chosen = {key: (self._pairs[key].options, _answers(self._pairs[key])) for key in split.test}
-            self._orders = balanced_orders(chosen, seed)
+            earlier, self._orders = self._orders, balanced_orders(chosen, seed)
+            self.reordered = [
+                self._names[key] for key in earlier if self._orders.get(key, earlier[key]) != earlier[key]
+            ]
         if self._orders:
             self._tied_to_test = split.dropped
             self._stops = dict.fromkeys(split.dropped, _OVERLAP) | self._stops
             # A rejected test pair may be accepted again, and an earlier release has it, so train keeps clear of it too.
             test = self._side("test", set(self._orders))
             self._clear("train", self._pairs.keys() - self._orders.keys(), test, lambda _: _OVERLAP)
+            self.audit.comparisons[-1].reviewed_out = sum(self._stops.get(key) is _REVIEWED_OUT for key in self._orders)
+
+    def are_all_protected(self, keys: set[str]) -> bool:
+        """Whether a protected set holds each of these pairs, be it rejected in review or not."""
+        findings = Audit(questions=self.audit.questions).compare(self._side("", keys), self.protection.protected)
+        return keys == {finding.left.key for finding in findings}
 
     def place(self, case: Case) -> Case:
         """Write on a case where its pair goes."""
@@ -120,6 +132,7 @@ class Selection:
     def _add(self, case: Case) -> None:
         key = case.content
         self._pairs[key] = Pair(**fields_of_pair(case, self.protection.store))
+        self._names[key] = name_of(case.id, case.variant)
         self._worlds[key] = tuple(self.protection.worlds_of(case))
         if case.test_order:
             self._orders[key] = case.test_order
@@ -129,9 +142,9 @@ class Selection:
                 self._stops[key] = _REVIEWED_OUT
                 return
         if case.is_outdated:
-            self.outdated.append(case.id)
+            self.outdated.append(self._names[key])
         if case.objection:
-            self.against_filters.append(case.id)
+            self.against_filters.append(self._names[key])
 
     def _keep_one_of(self, origins: dict[str, str]) -> None:
         """Of pairs that make the same change to one item, keep the first, or those in the test split."""
@@ -141,10 +154,15 @@ class Selection:
                 self._stops[key] = Stop(reason=Reason.DUPLICATE, detail=f"of {origins[keys[0]]}")
 
     def _protect(self, sets: Side, spared: set[str]) -> None:
-        self._clear("train" if spared else "release", self._pairs.keys() - spared, sets, _leak)
-        if spared:
-            findings = Audit(questions=self.audit.questions).compare(self._side("test", spared), sets)
-            self.test_in_protected = list({finding.left.key: finding.left.id for finding in findings}.values())
+        """Drop the pairs that `sets` hold, but for the `spared` ones. If it holds any of those, only train is clean."""
+        before = self.audit
+        self._clear("release", set(self._pairs), sets, _leak)
+        if held := [key for key in self._pairs if key in spared and key in self._stops]:
+            self.test_in_protected = [self._names[key] for key in held]
+            for key in held:
+                del self._stops[key]
+            self.audit = before
+            self._clear("train", self._pairs.keys() - spared, sets, _leak)
 
     def _side(self, name: str, keys: set[str]) -> Side:
         return self.protection.side(name, (entry for key in sorted(keys) for entry in self._worlds[key]))

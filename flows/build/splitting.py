@@ -12,6 +12,9 @@ from crossworld.run.folder import Run
 from crossworld.run.history import History
 from crossworld.settings import Settings
 from crossworld.system import files
+from crossworld.text.counting import counted
+
+_UNTIL_A_NEW_DRAW = "Such pairs stay in test, and a new draw would leave them out."
 
 
 def check_split_is_kept(history: History, test_pairs: int | None) -> None:
@@ -20,7 +23,7 @@ def check_split_is_kept(history: History, test_pairs: int | None) -> None:
     sizes = range(size, size + history.reviewed_out + 1)  # reviews may have thinned it
     if history.test and test_pairs not in (None, *sizes):
         raise InputError(
-            f"{history.run.folder} has a test split of {size} pairs, which a build never changes. Leave out "
+            f"{history.run.folder} has a test split of {counted(size, 'pair')}, which a build never changes. Leave out "
             f"--test-pairs, then run: crossworld regenerate-splits {history.run.folder} --test-pairs {test_pairs}"
         )
 
@@ -36,21 +39,22 @@ def split_for_build(selection: Selection, history: History, recipe: Recipe, sett
 
 def _keep_split(selection: Selection, history: History) -> list[str]:
     selection.divide(Split(frozenset(history.test), frozenset(history.dropped)), seed=None)
-    notes = ["The test split is the earlier one. `crossworld regenerate-splits` draws a new one."]
+    notes = ["The test split is the earlier one. `crossworld regenerate-splits RUN --test-pairs N` draws a new one."]
     if shared := selection.test_in_protected:
         notes.append(
-            f"{len(shared):,} test pairs occur in a protected set: {some_of(shared)}. "
-            "They stay in test, and a new draw would leave them out."
+            f"{counted(len(shared), 'test pair occurs', 'test pairs occur')} in a protected set: {some_of(shared)}. "
+            + _UNTIL_A_NEW_DRAW
         )
     if outdated := selection.outdated:
         notes.append(
-            f"{len(outdated):,} test pairs stay as they are, although their rows were changed: {some_of(outdated)}. "
+            f"{counted(len(outdated), 'test pair stays', 'test pairs stay')} unchanged, although a row was corrected: "
+            f"{some_of(outdated)}. "
             "If one is wrong, reject it in `crossworld review`, or draw a new split and build again."
         )
     if rejected := selection.against_filters:
         notes.append(
-            f"{len(rejected):,} test pairs do not pass your filters: {some_of(rejected)}. "
-            "They stay in test, and a new draw would leave them out."
+            f"{counted(len(rejected), 'test pair does', 'test pairs do')} not pass your filters: {some_of(rejected)}. "
+            + _UNTIL_A_NEW_DRAW
         )
     return notes
 
@@ -60,7 +64,7 @@ def _first_split(selection: Selection, history: History, settings: Settings) -> 
     if settings.test_pairs == 0 or (settings.test_pairs is None and selection.protection.sets):
         return []
     if settings.test_pairs is None and history.has_pairs:
-        return ["This run has no test split. `crossworld regenerate-splits` draws one."]
+        return ["This run has no test split. `crossworld regenerate-splits RUN --test-pairs N` draws one."]
     split, notes = draw_split(selection.members(), settings.test_pairs, settings.seed, settings.max_category_share)
     selection.divide(split, settings.seed)
     if selection.test & history.train:
@@ -69,9 +73,10 @@ def _first_split(selection: Selection, history: History, settings: Settings) -> 
 
 
 def moved_to_test(selection: Selection, history: History) -> str:
+    moved = len(selection.test & history.train)
     return (
-        f"{len(selection.test & history.train):,} of the {len(selection.test):,} test pairs were in train before. "
-        "A model trained on an earlier release has seen those."
+        f"{moved:,} of the {counted(len(selection.test), 'test pair')} {'was' if moved == 1 else 'were'} in train "
+        "before, and so known to a model trained on an earlier release."
     )
 
 

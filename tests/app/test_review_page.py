@@ -15,7 +15,7 @@ from crossworld.app.review.server import server_for
 from crossworld.imaging import images
 from crossworld.records import Case
 from crossworld.run.folder import Run, write_cases
-from crossworld.run.reviews import Reviews
+from crossworld.run.reviews import Review, Reviews
 from crossworld.run.store import Store
 from crossworld.system.loopback import listen
 
@@ -111,6 +111,9 @@ def test_a_person_zooms_blinks_filters_undoes_and_finishes_the_sample(page, run)
     page.select_option("[name=verdict]", "open")
     wait(page)
     page.focus("[name=verdict]")
+    press(page, ["ArrowDown", "ArrowDown"])
+    assert page.input_value("[name=verdict]") == "reject"
+    press(page, ["ArrowUp", "ArrowUp"])
     press(page, "a")  # the menu has options that start with it
     # In one go, so that A comes before the next pair can have been seen.
     page.evaluate("for (const key of 'rau') dispatchEvent(new KeyboardEvent('keydown', {key}))")
@@ -142,6 +145,13 @@ def test_the_grid_accepts_only_what_is_in_view_and_one_undo_takes_that_back(page
     assert verdicts(run) == {1: "reject", 2: "accept", 3: "accept", 4: "accept"}
     press(page, "u")
     assert verdicts(run) == {1: "reject", 2: "accept"} and "Question 3?" in page.inner_text(".marked")
+    Reviews(run.reviews).add(Review(pair=list(run.cases())[2].pair_key, verdict="reject"))  # as another tab would
+    press(page, "a")
+    assert verdicts(run)[3] == "reject" and "Not saved. Pair 3 was rejected in another tab" in page.inner_text(
+        "#message"
+    )
+    message = page.locator("#message").bounding_box()
+    assert message["y"] + message["height"] < page.locator("#tiles").bounding_box()["y"]
 
 
 def test_each_filter_counts_what_it_would_list_with_the_others(client, run):

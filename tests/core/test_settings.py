@@ -21,7 +21,12 @@ def test_flags_override_the_file_and_the_file_the_profile(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("[checks]\nmargn = 1", "checks.margn"), ('verifiers = ["a"]', "verifiers"), ("a = ", "line 1|end")],
+    [
+        ("[checks]\nmargn = 1", "checks.margn"),
+        ('verifiers = ["a"]', "verifiers"),
+        ("a = ", "line 1|end"),
+        ('licence = "CC BY-NC 4.0"', "licence: .*such as .cc-by-nc-4.0"),
+    ],
 )
 def test_a_mistake_names_the_file_and_the_setting(tmp_path, text, cause):
     (config := tmp_path / "c.toml").write_text(text)

@@ -62,7 +62,7 @@ def test_a_changed_threshold_costs_no_model_time_and_a_changed_model_only_its_ow
     build(rows)
     server.requests.clear()
     stricter = build(rows, checks={"margin": 0.99})
-    assert stricter.lost == {"world_a_wrong": 1} and any("1 earlier train pairs are gone" in n for n in stricter.notes)
+    assert stricter.lost == {"world_a_wrong": 1} and any("1 earlier train pair is gone" in n for n in stricter.notes)
     assert server.requests == []
     assert build(rows, checks={"margin": 0.5}, verifiers=[served["verifiers"][0], f"{server.url}#gamma"]).kept == 1
     assert {request.model for request in server.requests} == {"gamma"}
@@ -253,7 +253,7 @@ def test_finished_pairs_are_not_dropped_unasked(build, ledger, tmp_path):
     build(rows)
     before = contents(tmp_path / "run/release")
     for smaller in ({"limit": 1}, {"pairs": 1}):
-        assert "1 pairs from earlier commands stay" in build(rows, **smaller).notes[0]
+        assert "1 pair from an earlier command stays" in build(rows, **smaller).notes[0]
         assert contents(tmp_path / "run/release") == before
     (tmp_path / "photo-1.png").unlink()
     for _ in range(2):

@@ -63,7 +63,7 @@ def test_a_row_that_is_corrected_in_a_moved_source_replaces_its_pair(build, tmp_
     funnel = build([], source=write_rows(tmp_path / "moved/a.jsonl", rows))
     assert (funnel.items, funnel.train) == (3, 3)
     assert [(one.number, one.cause) for one in funnel.departures] == [(2, "corrected")]
-    assert "1 earlier train pairs are replaced" in funnel.notes[-1]
+    assert "1 earlier train pair is gone, as a row" in funnel.notes[-1]
     assert read_rows(tmp_path / "run/departures.jsonl") == [one.model_dump() for one in funnel.departures]
 
 
@@ -81,7 +81,7 @@ def test_a_corrected_test_pair_stays_until_the_next_draw_and_never_enters_train(
     row = next(row for row in rows if row["question"] in before)
     row["question"] = "Which color has it?"
     for _ in range(2):
-        assert f"although their rows were changed: {row['id']}" in build(rows).notes[-1]
+        assert f"although a row was corrected: {row['id']}" in build(rows).notes[-1]
     assert shipped(tmp_path, "test") == before
     assert [one.cause for one in crossworld.regenerate_splits(tmp_path / "run", test_pairs=0).departures] == [
         "corrected"
@@ -100,7 +100,7 @@ def test_protecting_a_copy_of_the_runs_test_split_leaves_it_as_it_is(build, tmp_
         funnel = build(rows, protect=protect)
         assert funnel.train == 3 and ((release / "test.jsonl").read_bytes(), contents(release / "test")) == before
     assert "2 test pairs occur in a protected set" in funnel.notes[-1]
-    assert "2 of its pairs occur there" in (release / "README.md").read_text()
+    assert "which holds 2 of its pairs" in (release / "README.md").read_text()
     funnel = crossworld.regenerate_splits(tmp_path / "run", test_pairs=1)
     assert (funnel.kept, [one.cause for one in funnel.departures]) == (3, ["leaked_photo"] * 2)
 

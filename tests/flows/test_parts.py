@@ -107,8 +107,8 @@ def test_a_later_filter_leaves_the_test_split_until_it_is_drawn_anew(build, tmp_
     build(rows, test_pairs=1)
     [held] = shipped(tmp_path, "test")
     funnel = build(rows, filters=[NoWord(f"number {held[-1]}")])
-    assert shipped(tmp_path, "test") == [held] and any("do not pass your filters" in note for note in funnel.notes)
-    assert "which 1 of its pairs have not passed" in (tmp_path / "run/release/README.md").read_text()
+    assert shipped(tmp_path, "test") == [held] and any("does not pass your filters" in note for note in funnel.notes)
+    assert "which 1 of its pairs has not passed" in (tmp_path / "run/release/README.md").read_text()
     assert crossworld.regenerate_splits(tmp_path / "run", test_pairs=1).lost == {"has_word": 1}
     assert held not in shipped(tmp_path) and "test_against_filters" not in manifest(tmp_path)
     build(rows, filters=[])

@@ -2,11 +2,13 @@ import json
 import random
 import shlex
 from collections import Counter
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import scenes
+from support import releases, scenes
 from support.scenes import contents, item, read_rows
 from typer.testing import CliRunner
 
@@ -17,6 +19,8 @@ from crossworld.errors import CrossworldError, InputError
 from crossworld.flows.build import publish
 from crossworld.gen.options import balanced_orders
 from crossworld.release.validate import validate
+from crossworld.run.folder import Run
+from crossworld.run.reviews import Review, Reviews
 
 QUICK = {"checks": {"evidence": False, "fidelity": False}}
 
@@ -27,6 +31,11 @@ def side(ledger, name):
 
 def outside_store(run):
     return {name: data for name, data in contents(run).items() if not name.startswith("store")}
+
+
+@pytest.fixture
+def finished(tmp_path_factory, tmp_path):
+    return Run(releases.copy_of_run(tmp_path_factory, tmp_path / "run"))
 
 
 def cropped_twin(folder, number):
@@ -50,7 +59,7 @@ def test_a_new_draw_calls_no_model_and_its_bytes_depend_on_the_seed_alone(build,
     assert {pair["source_id"] for pair in json.loads((run / "splits/1.json").read_text())["test"]} == first_test
     letters = Counter((row["member"], row["response"]) for row in read_rows(run / "release/test.jsonl"))
     assert len(letters) == 8
-    regenerate_splits(run, test_fraction=0.7, seed=2)
+    assert any("in test with other letters" in note for note in regenerate_splits(run, test_fraction=0.7, seed=2).notes)
     regenerate_splits(run, test_fraction=0.5, seed=1)
     assert contents(run / "release") == drawn and server.requests == []
     assert sorted(path.name for path in (run / "splits").iterdir()) == ["1.json", "2.json", "3.json"]
@@ -116,6 +125,9 @@ def test_a_failed_audits_command_cleans_the_run_and_the_run_remembers_the_set(bu
         return crossworld.audit(run, tmp_path / "audit", bench, columns={"question": "asks"})
 
     [remedy] = audited().remedies
+    saved = json.loads((tmp_path / "audit/leakage.json").read_text())
+    assert [one["findings"].get("questions") for one in saved["comparisons"]] == [None, None, 1]
+    assert "Leaks found in 2 pairs." in (tmp_path / "audit/leakage.html").read_text()
     assert "1 of train and 1 of test" in remedy.text and "--protect" in (tmp_path / "audit/leakage.html").read_text()
     monkeypatch.setattr(cli, "run_flow", lambda name, *given, **flags: getattr(crossworld, name)(*given, **flags))
     result = CliRunner().invoke(cli.app, shlex.split(remedy.command)[1:], catch_exceptions=False)
@@ -146,10 +158,11 @@ def test_templated_questions_can_be_told_apart_by_their_options(build, tmp_path)
     assert regenerate_splits(tmp_path / "run", test_pairs=2).train == 2
 
 
-def test_a_draw_that_fails_changes_nothing(build, ledger, tmp_path, monkeypatch):
-    build([item(tmp_path, n, "blue") for n in range(3)], **QUICK)
-
+def test_a_rerun_and_a_draw_that_fails_change_nothing(build, ledger, tmp_path, monkeypatch):
+    rows = [item(tmp_path, n, "blue") for n in range(3)]
+    build(rows, test_pairs=1, protect=scenes.write_rows(tmp_path / "bench.jsonl", [item(tmp_path, 9)]), **QUICK)
     before = outside_store(tmp_path / "run")
+    build(rows, **QUICK)
     [held_out] = (f"photo-{name[-1]}.png" for name in side(ledger, "test"))
     for message, request in (
         ("only 3", {"test_pairs": 4}),
@@ -166,6 +179,38 @@ def test_a_draw_that_fails_changes_nothing(build, ledger, tmp_path, monkeypatch)
     with pytest.raises(CrossworldError, match="not put in place"):
         regenerate_splits(tmp_path / "run", test_pairs=2)
     assert outside_store(tmp_path / "run") == before
+
+
+def test_a_users_files_outlive_the_release_and_none_that_may_hold_pairs_stays_in_it(finished, monkeypatch, capsys):
+    staying = dict.fromkeys(("LICENSE", ".git/lfs/one.parquet", "assets/logo.png"), b"mine")
+    leaving = dict.fromkeys(("README.md", "verl/train.parquet", "verl/reward.py", "train/idx9_edited.jpg"), b"mine too")
+    for name, content in (staying | leaving).items():
+        (finished.release / name).parent.mkdir(parents=True, exist_ok=True)
+        (finished.release / name).write_bytes(content)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", Mock(side_effect=KeyboardInterrupt))  # in the middle of the swap
+        regenerate_splits(finished.folder, test_pairs=1)
+    with finished.claim():
+        assert staying.items() < contents(finished.release).items() and validate(finished.release) == []
+    assert contents(finished.set_aside) == {f"1/{name}": content for name, content in leaving.items()}
+    assert "README.md, train/idx9_edited.jpg, verl." in capsys.readouterr().err
+
+
+def test_a_review_is_applied_with_the_split_kept_and_does_not_block_cleaning(finished, monkeypatch):
+    def test_split():
+        return {case.number: case.test_order for case in finished.cases() if case.split == "test"}
+
+    before = test_split()
+    first, second, third, fourth = (case for case in finished.cases() if case.split == "test")
+    Reviews(finished.reviews).add(Review(pair=first.pair_key, verdict="reject"))
+    monkeypatch.setattr(cli, "run_flow", lambda name, *given, **flags: getattr(crossworld, name)(*given, **flags))
+    result = CliRunner().invoke(cli.app, ["regenerate-splits", str(finished.folder)], catch_exceptions=False)
+    assert test_split() | {first.number: first.test_order} == before != test_split()
+    assert "against test (8, including those of 1 pair that a review took out)" in result.stdout
+
+    Reviews(finished.reviews).add(*(Review(pair=case.pair_key, verdict="reject") for case in (second, third)))
+    funnel = regenerate_splits(finished.folder, protect=fourth.task.image)
+    assert (funnel.train, funnel.test) == (2, 0) and "no test pair is left" in funnel.notes[0]
 
 
 @given(st.integers(1, 60), st.integers(2, 5), st.integers())

@@ -22,6 +22,7 @@ from crossworld.run.store import Store
 from crossworld.settings import Settings
 from crossworld.sources.places import must_exist
 from crossworld.system import files
+from crossworld.text.counting import counted
 
 _SHOWN = 100  # mistakes of each sort on the page
 
@@ -93,14 +94,17 @@ def judge_pairs(settings: Settings, negatives: int | None, precision: float, goo
         notes=[],
     )
     if errors:
-        report.notes.append(f"{len(errors):,} samples are left out for a model's error, as in: {errors[0]}")
+        samples_are = counted(len(errors), "sample is", "samples are")
+        report.notes.append(f"{samples_are} left out for a model's error, as in: {errors[0]}")
     report.notes += steps.models.notes
     if ungated := sum(bool(one.case.scores) and not one.case.attempt.change for one in true):
         report.notes.append(
-            f"{ungated:,} true pairs are no local edits, so they and their negatives skip the pixel gates."
+            f"{counted(ungated, 'true pair is no local edit', 'true pairs are no local edits')}. "
+            "Such pairs and their negatives skip the pixel gates."
         )
     if (made := len(everything) - len(labelled)) < (negatives or 0):
-        report.notes.append(f"{len(true):,} true pairs give only {made:,} negatives. Add a SET for more.")
+        pairs_give = counted(len(true), "true pair gives", "true pairs give")
+        report.notes.append(f"{pairs_give} only {counted(made, 'negative')}. Add a SET for more.")
     _write(report, samples, steps)
     return report
 

@@ -17,6 +17,7 @@ from crossworld.models.vlm.asking import written
 from crossworld.reasons import Stop
 from crossworld.run.store import Store
 from crossworld.system import files
+from crossworld.text.counting import counted
 
 _TEMPERATURE = 0.2
 _PROMPT = """Two assistants were shown this image and were asked the same thing.
@@ -91,7 +92,9 @@ def vl_rewardbench(
     ]
     path = out / f"vl-rewardbench-{judge.file_name}.jsonl"
     files.write_rows(path, (row.model_dump(include={"id", "query", "response", "first", "reply"}) for row in saved))
-    failure = f"The model failed on {len(failed):,} rows, as in: {next(iter(failed.values())).detail}" if failed else ""
+    failure = ""
+    if failed:
+        failure = f"The model failed on {counted(len(failed), 'row')}, as in: {next(iter(failed.values())).detail}"
     if not saved:
         raise InputError(failure)
     score = _score([case for case in cases if case.key not in failed], saved, path, None)
@@ -120,14 +123,14 @@ def _score(cases: list[_Case], saved: list[_Saved], path: Path, limit: int | Non
     wanted = {case.key: case for case in cases[:limit]}
     if all(vote is None for key in wanted for vote in votes.get(key, ())):
         raise InputError(
-            f"{path}: no verdict can be read for any of the {len(wanted):,} rows to score. "
+            f"{path}: no verdict can be read for the {counted(len(wanted), 'row')} to score. "
             "If the judge's replies are cut short, let it write more tokens."
         )
     score = score_votes([(case.id, votes.get(key, [None])) for key, case in wanted.items()])
     if missing := len(wanted.keys() - votes.keys()):
-        score.notes.append(f"{missing:,} rows have no saved verdict, and count as unreadable.")
+        score.notes.append(f"{counted(missing, 'row has', 'rows have')} no saved verdict, which counts as unreadable.")
     if repeated := len(cases[:limit]) - len(wanted):
-        score.notes.append(f"{repeated:,} rows repeat another, and count once.")
+        score.notes.append(f"{counted(repeated, 'row repeats', 'rows repeat')} another. Such rows count once.")
     return score
 
 

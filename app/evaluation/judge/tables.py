@@ -17,7 +17,7 @@ from crossworld.sources.rows import Row, Source
 from crossworld.sources.splits import refuse_mixed_shards
 
 T = TypeVar("T")
-Listed = Annotated[T, BeforeValidator(lambda cell: list_in(cell, "a column"))]
+Listed = Annotated[T, BeforeValidator(lambda cell, info: list_in(cell, info.field_name))]
 Text = Annotated[str, BeforeValidator(lambda cell: "" if cell is None or cell != cell else cell)]  # only NaN is unequal
 
 

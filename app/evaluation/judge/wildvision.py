@@ -1,10 +1,11 @@
 """WildVision-Bench: a model answers open questions, and a judge compares each answer with a reference."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, Field, field_validator
 
 from crossworld.app.evaluation.judge.tables import Listed, TableRow, Text, read_table
 from crossworld.app.evaluation.scoring.wildvision import VERDICTS, WildVisionScore, score_verdicts, verdict_in
@@ -18,6 +19,7 @@ from crossworld.models.vlm.asking import written
 from crossworld.reasons import Stop
 from crossworld.run.store import Store
 from crossworld.system import files
+from crossworld.text.counting import counted
 
 _PROMPT = """Someone sent this image with a request, and two assistants replied.
 
@@ -68,10 +70,19 @@ class _Judged(_Row):
     judgments: Listed[list[Text]] | None = None
     games: list[dict[str, Any]] | None = None
 
+    @field_validator("judgments", mode="before")
+    @classmethod
+    def _one_reply_as_a_list(cls, cell: object) -> object:
+        """A reply may open with its verdict, as "[[B>A]]", and is then no list that a text cell spells out."""
+        is_reply = isinstance(cell, str) and cell.strip() and not re.match(r"\s*\[\s*[\]'\"]", cell)
+        return [cell] if is_reply else cell
+
     @property
     def verdict(self) -> int | None:
         if self.games:
             return self._verdict_of(self.games[0])
+        if self.judgments is None and self.games is not None:
+            raise InputError(f"{self.place}: its `games` is empty, so it was never judged. Judge it, or take it out")
         if self.judgments is None:
             raise InputError(f"{self.place}: it needs `judgments`, or the official script's `games`")
         return verdict_in(self.judgments)
@@ -122,19 +133,21 @@ def wildvision(
         files.write_rows(path, rows)
         verdicts = {key: verdict_in(replies) for key, replies in _judged(results).items()}
         if failed := {key: stop for key, stop in results.items() if isinstance(stop, Stop)}:
-            notes.append(f"A model failed on {len(failed):,} rows, as in: {next(iter(failed.values())).detail}")
+            first = next(iter(failed.values()))
+            notes.append(f"A model failed on {counted(len(failed), 'row')}, as in: {first.detail}")
         notes.append(f"The answers and verdicts are in {path}")
     else:
         assert outputs
         path, saved = outputs, _by_id(read_table(outputs, _Judged), everything)
         verdicts = {key: saved[key].verdict for key in questions if key in saved}
         if swapped := sum(len(saved[key].games or ()) > 1 for key in verdicts):
-            notes.append(f"{swapped:,} rows have a second game. Only the first counts, as with --first-game-only.")
+            rows_have = counted(swapped, "row has", "rows have")
+            notes.append(f"{rows_have} a second game. Only the first counts, as with --first-game-only.")
     if not verdicts:
         raise InputError(notes[0] if failed else f"{answers or outputs} has nothing for any row with a reference.")
     if all(verdict is None for verdict in verdicts.values()):
         raise InputError(
-            f"{path}: no verdict, such as [[B>A]], can be read in any of its {len(verdicts):,} rows. "
+            f"{path}: no verdict, such as [[B>A]], can be read in its {counted(len(verdicts), 'row')}. "
             "If the judge's replies are cut short, let it write more tokens."
         )
     score = score_verdicts(verdicts)

@@ -119,9 +119,10 @@ function judge(pairs, verdict, next) {
     return say("Not saved. A picture has not loaded. If it is missing from the run, build the run again.", { isProblem: true });
   }
   enqueue(async () => {
-    const review = ({ dataset }, given) => ({ pair: dataset.pair, verdict: given, sampled: dataset.sampled === "true" });
-    await save(pairs.map((pair) => review(pair, verdict)));
-    setUndoSteps([...undoSteps(), { address: here(), reviews: pairs.map((pair) => review(pair, pair.dataset.verdict || null)) }]);
+    // With `shown`, the server refuses to overwrite a verdict that this tab has not seen.
+    const reviews = pairs.map(({ dataset }) => ({ pair: dataset.pair, verdict, shown: dataset.verdict || null, sampled: dataset.sampled === "true" }));
+    await save(reviews);
+    setUndoSteps([...undoSteps(), { address: here(), reviews: reviews.map((one) => ({ ...one, verdict: one.shown, shown: verdict })) }]);
     for (const pair of pairs) pair.dataset.verdict = verdict ?? "";
     const done = { accept: "Accepted", reject: "Rejected" }[verdict] ?? "Cleared";
     say(pairs.length > 1 ? `${done} ${pairs.length} pairs` : `${done} pair ${pairs[0].dataset.number}`);
@@ -170,7 +171,7 @@ function undo() {
     const step = steps.pop();
     if (!step) return say("There is no verdict to take back.");
     await save(step.reviews).catch((error) => {
-      if (error.status === 409) setUndoSteps(steps); // the pair is gone, and must not block the steps before it
+      if (error.status === 409) setUndoSteps(steps); // the pair is gone or judged anew, and must not block the steps before it
       throw error;
     });
     setUndoSteps(steps);
@@ -211,7 +212,8 @@ const VERDICTS = ["accept", "reject", "clear", "accept-rest"];
 
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || find("#help").open) return;
-  if (event.key === "Tab") isTabbing = true;
+  const stepsThroughMenu = event.target.matches?.("select") && ["ArrowUp", "ArrowDown"].includes(event.key);
+  if (event.key === "Tab" || stepsThroughMenu) isTabbing = true;
   if (!isTabbing) document.activeElement.blur(); // or a menu that was clicked would take the keys
   const key = event.key.toLowerCase();
   const hasFocus = isTabbing && document.activeElement !== document.body;

@@ -164,7 +164,7 @@ def test_wildvision_answers_judges_twice_at_most_and_counts_the_gaps(command, se
         ([{"judgement": "[[A>B]] or [[B>>A]]", "score": "B>>A"}], 0, "Reward: 100.0"),
         ([{"judgement": "[[A=B]]"}], 0, "Reward: 0.0"),
         ([{"judgment": "[[A>B]]"}], 0, "Reward: -50.0"),
-        ([{"score": "A>>B"}, {"score": "B>A"}], 0, "1 rows have a second game"),
+        ([{"score": "A>>B"}, {"score": "B>A"}], 0, "1 row has a second game"),
         ([{"judgement": "[[B>A]]", "score": None}], 2, "theirs.jsonl: no verdict"),
         ([{"verdict": "B>A"}], 2, "theirs.jsonl, line 1: its first game has no `score`"),
     ],
@@ -173,6 +173,20 @@ def test_wildvision_reads_the_official_outputs(command, questions, tmp_path, gam
     official = write_rows(tmp_path / "theirs.jsonl", [{"question_id": "q0", "games": games}])
     result = command("judge", "wildvision", questions, "--outputs", official)
     assert result.exit_code == status and message in result.output
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        ({"judgments": "[[B>A]]"}, "Reward: 50.0"),
+        ({"judgments": '["Unsure.", "[[A>B]]"]'}, "Reward: -50.0"),
+        ({"judgments": '["Unsure." oops]'}, "line 1: `judgments` opens like a list"),
+        ({"games": []}, "line 1: its `games` is empty"),
+    ],
+)
+def test_wildvision_takes_a_single_reply_and_names_what_it_cannot_read(command, questions, tmp_path, saved, message):
+    outputs = write_rows(tmp_path / "saved.jsonl", [{"question_id": "q0"} | saved])
+    assert message in command("judge", "wildvision", questions, "--outputs", outputs).output
 
 
 def test_wildvision_gives_a_line_of_the_leaderboard():

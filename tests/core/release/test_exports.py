@@ -121,6 +121,19 @@ def test_the_verl_export_has_absolute_paths_and_overwrites_nothing(release, tmp_
     assert [row["idx"] for row in qc] == [row["extra_info"]["psr_ordinal"] for row in train]
     with pytest.raises(InputError, match="not empty"):
         crossworld.export(release, "datasets", tmp_path / "out")
+    with pytest.raises(InputError, match="lies in the release"):
+        crossworld.export(release, "verl", release / "verl")
+
+
+def test_exporting_again_replaces_the_exports_own_files_and_no_others(release, tmp_path):
+    crossworld.export(release, "verl", out := tmp_path / "out")
+    (out / "model.pt").write_text("mine")
+    (release / "test.jsonl").unlink()
+    crossworld.export(release, "verl", out)
+    assert (out / "model.pt").exists() and (out / "train.parquet").exists() and not (out / "test.parquet").exists()
+    (out / "reward.py").write_text("mine")
+    with pytest.raises(InputError, match=r"reward\.py has changed"):
+        crossworld.export(release, "verl", out)
 
 
 @pytest.mark.parametrize(
@@ -157,6 +170,10 @@ def test_the_reward_needs_only_python_and_pays_for_the_letter_that_is_meant(rele
         "A close look shows that the answer is B.": (0, 1),
         "A or B": (0, 1),
         "<think>It may be A": (0, 1),
+        "The answer is A because it is red, unlike B.": (1, 1),
+        "B is too dark, and C too light. Answer: A": (1, 1),
+        **dict.fromkeys(("A, no wait, B", "A. No, B.", "The answer is A or maybe B", "A - B"), (0, 1)),
+        **dict.fromkeys(("A. Wait, no.", "A. Well, not A."), (0, 1)),
     }
     assert {reply: tuple(reward("items", reply, "A").values()) for reply in expected} == expected
 
@@ -170,7 +187,7 @@ def test_pairs_with_no_answer_for_world_b_are_left_out_aloud(release, command, t
     (release / "README.md").write_text("---\nlicense:\n- mit\n---\n# Theirs\n## Layout\ntrain.jsonl")
     write_rows(release / "qc.jsonl", [row for row in read_rows(release / "qc.jsonl") if row["split"] == "train"][:1])
     result = command("export", release, "--format", "verl-worlds", "--out", tmp_path / "out")
-    card, note = (tmp_path / "out/README.md").read_text(), "1 of the release's 2 train pairs are left out"
+    card, note = (tmp_path / "out/README.md").read_text(), "1 of the release's 2 train pairs is left out"
     assert note in result.stderr and note in card and len(rows_in(tmp_path / "out/train.parquet")) == 2
     assert card.startswith("---\nlicense: mit\n") and "Layout" not in card
     for name in ("qc.jsonl", "test.jsonl"):

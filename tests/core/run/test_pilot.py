@@ -17,6 +17,7 @@ from crossworld.flows.build.forecast import forecast
 from crossworld.imaging.geometry import Box, Size
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Aim, Attempt, Belief, Case, Change, Item, Plan
+from crossworld.release.making import Making
 from crossworld.run.advice import Setup, advise
 from crossworld.run.breakdown import Breakdown, Loss, threshold_missed
 from crossworld.run.funnel import Funnel
@@ -77,6 +78,20 @@ def test_an_item_counts_in_one_category_whether_or_not_it_gets_a_plan():
         "unknown": (1, 0, 0),
     }
     assert counts(breakdown.kinds) == {"recolour": (3, 2, 1), "remove": (1, 1, 1)} and breakdown.recategorised == 1
+
+
+def test_an_item_gave_a_pair_if_any_variant_did_and_a_photo_that_was_never_asked_is_in_no_category():
+    first, unasked = case(1, None, ends="rejected_in_review"), case(2, ends="held_out", asks=("", ""))
+    second, third = (case(1, None, variant=variant) for variant in (2, 3))
+    assert counts(funnel_of([first, unasked, second, third]).breakdown.categories) == {"color": (1, 1, 2)}
+    assert Making.of([second]) is None and Making.of([second, third]).variants == 1
+
+
+def test_beside_a_forecast_the_yield_is_of_the_same_items():
+    earlier, pilot = case(1, None), case(2, "no_flip")
+    funnel = Funnel.of([earlier, pilot], Path("run"))
+    funnel.forecast = forecast([pilot], 10)
+    assert re.search(r"color +1 +0% \(.*\) +0 +0 ", str(funnel))
 
 
 def test_every_attempts_loss_counts_once_and_the_funnel_adds_up():

@@ -84,6 +84,9 @@ def test_no_figure_is_told_that_the_verdicts_rule_out():
     judge(verdicts, PAIRS[21:], bad=PAIRS)
     figure = verdicts.record(PAIRS).figure
     assert (figure.text, figure.high) == ("at most 75.0%", 75)
+    written = verdicts.record(PAIRS).model_dump()
+    told = {"count": 10, "total": 10, "percent": 75, "interval": (figure.low, 75), "qualifier": "at most"}
+    assert written["precision"] == told and ReviewRecord.model_validate(written).figure == figure
     nearly_all = ReviewRecord(rejected=1, precision=rate_in_sample(4999, 5000, 5000), accepted=4999, unseen=0)
     assert nearly_all.figure.text == "99.9%"
 
