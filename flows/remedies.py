@@ -27,7 +27,7 @@ def remedies(audit: Audit, settings: Settings, release: Path | None, against: Se
     if release != run.release or not (run.folder / remembered.STATE).is_file():
         text = (
             "This release lies in no run, so no command changes it. Clean the run that made it with "
-            "`crossworld regenerate-splits`, or remove the rows that leakage.json names under `findings`."
+            "`crossworld regenerate-splits --protect`, or remove the rows that leakage.json names under `findings`."
         )
         return [*found, Remedy(text=text)]
     return found + _for_a_run(audit, settings, run, protect)

@@ -15,6 +15,7 @@ from crossworld.categories import OPPOSITES, Category, Direction, opposite_of
 from crossworld.rates import wilson
 from crossworld.reasons import Reason
 from crossworld.records import Case
+from crossworld.text.counting import counted
 from crossworld.text.questions import direction_of
 
 Way = Direction | None  # none for an answer that is not yes, no or a count
@@ -144,5 +145,6 @@ class QuotaResult(BaseModel):
             )
         if self.scarce:
             ways = " or ".join(f'"{way}"' for way in self.scarce)
-            text += f" It lacks items that go {ways}, so {self.passed_over:,} others were passed over."
+            others = counted(self.passed_over, "other was", "others were")
+            text += f" It lacks items that go {ways}, so {others} passed over."
         return text

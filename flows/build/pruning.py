@@ -11,6 +11,7 @@ from crossworld.run.folder import Run
 from crossworld.run.reviews import Reviews
 from crossworld.run.store import Store
 from crossworld.system import files
+from crossworld.text.counting import counted
 
 _KIND = "outcomes"
 _CHECKS_VERSION = "0.3.0"  # change it when a check comes to pass what it refused
@@ -72,7 +73,7 @@ class Pruning:
         freed = sum(path.stat().st_size for path in paths)
         for path in paths:
             path.unlink()
-        return f"Dropped {len(paths):,} images of rejected attempts, {freed / 1e6:,.0f} MB."
+        return f"Dropped {counted(len(paths), 'image')} of rejected attempts, {freed / 1e6:,.0f} MB."
 
     def _key(self, case: Case) -> object:
         key = self._rules, case.photo, case.supplied, case.options, case.task.model_dump(include=_ASKED)
