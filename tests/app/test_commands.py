@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 import crossworld
 from crossworld.app.cli import app
+from crossworld.flows.demo import demo_flags
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def run(tmp_path, command_environment):
 
 
 @pytest.mark.models
-def test_the_demo_builds_a_real_release_and_catches_its_leak(run, tmp_path):
+def test_the_demo_builds_a_real_release_and_catches_its_leak(run, tmp_path, capfd):
     first = run("crossworld", "demo")
     assert first.returncode == 0, first.stderr
     ledger = read_rows(tmp_path / "outputs/demo/ledger.jsonl")
@@ -39,8 +40,8 @@ def test_the_demo_builds_a_real_release_and_catches_its_leak(run, tmp_path):
     assert list(sides.values()) == [3, 3, 3] and sorted(split for _, split in sides) == ["test", "train", "train"]
     assert crossworld.validate(tmp_path / "outputs/demo") == []
     before = contents(tmp_path / "outputs/demo")
-    second = run("crossworld", "demo")
-    assert "Loading" in first.stderr and "Loading" not in second.stderr
+    crossworld.build(**demo_flags(tmp_path / "outputs/demo"))
+    assert "Loading" in first.stderr and "Loading" not in capfd.readouterr().err
     assert contents(tmp_path / "outputs/demo") == before
 
 

@@ -319,7 +319,7 @@ def test_items_from_memory_give_the_same_pairs_as_a_file(mine, quick, server, tm
     pictures = (tmp_path / "photo-0.png").read_bytes(), Image.open(tmp_path / "photo-1.png")
 
     def items():
-        return iter([*(row | {"image": picture} for row, picture in zip(rows, pictures, strict=True)), {"image": 1j}])
+        return iter([*(row | {"image": picture} for row, picture in zip(rows, pictures, strict=True)), "no dict"])
 
     assert mine(items(), **quick).lost == {"bad_row": 1}
     ours, theirs = (crossworld.load_release(tmp_path / name) for name in ("run", "from-file"))

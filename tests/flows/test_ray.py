@@ -16,7 +16,7 @@ import crossworld
 
 @pytest.fixture
 def source(tmp_path):
-    rows = [item(tmp_path, n, answer="green" if n == 2 else "red") for n in range(6)]
+    rows = [item(tmp_path, n, answer="green" if n == 5 else "red") for n in range(6)]
     return write_rows(tmp_path / "items.jsonl", rows)
 
 

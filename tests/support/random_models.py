@@ -43,7 +43,7 @@ def _prompts():
     item = Item(image="bus.jpg", question="What color is the bus?", answer="red", data_source="")
     attempt = Attempt(number=1, seed=0, plan=Plan(target="blue", instruction="Paint the bus blue", category="color"))
     case = Case(id="", number=1, origin="", item=item, options=("red", "blue", "green", "yellow"), attempts=[attempt])
-    texts = [prompts.OPTIONS, *(prompts.plan_prompt(case, view) for view in prompts.View)]
+    texts = [prompts.options_prompt(case.task), *(prompts.plan_prompt(case, view) for view in prompts.View)]
     for question in (questions_on_b(case, evidence=True) | fidelity_questions(case)).values():
         texts += question.prompts
     return [*texts, "Answer: A B C D E F Yes No yes no", "Yes", "No", "yes", "no"]
