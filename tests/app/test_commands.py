@@ -4,6 +4,7 @@ import subprocess
 import threading
 import time
 from collections import Counter
+from datetime import UTC, datetime
 
 import httpx
 import psutil
@@ -96,6 +97,7 @@ def test_the_deployments_run_on_a_real_server(run, tmp_path, config, server, fre
     (tmp_path / "flows").mkdir()  # many Prefect users have a package of this name
     (tmp_path / "flows/__init__.py").write_text("raise SystemExit('the wrong flows')")
     url = f"http://127.0.0.1:{free_port}/api"
+    since = {"after_": datetime.now(UTC).isoformat()}  # earlier tests have written to the same database
     environment = command_environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
     command = ["crossworld", "serve", "--port", str(free_port), "--config", config]
     with subprocess.Popen(command, cwd=tmp_path, env=environment) as serving:
@@ -117,8 +119,8 @@ def test_the_deployments_run_on_a_real_server(run, tmp_path, config, server, fre
                 assert bool(result.returncode) == fails, result.stdout + result.stderr
             cancel_a_stuck_run(run, api, url, server, psutil.Process(serving.pid))
             summaries = {one["key"]: one["data"] for one in api.post("/artifacts/latest/filter", json={}).json()}
-            tasks = {task["name"] for task in api.post("/task_runs/filter", json={}).json()}
-            logs = api.post("/logs/filter", json={}).json()
+            task_runs = api.post("/task_runs/filter", json={"task_runs": {"start_time": since}}).json()
+            logs = api.post("/logs/filter", json={"logs": {"timestamp": since}}).json()
             settings = api.get("/admin/settings").json()
         finally:
             serving.terminate()
@@ -132,7 +134,7 @@ def test_the_deployments_run_on_a_real_server(run, tmp_path, config, server, fre
     for told in ("6 of 6 items done", "4 train, 1 test", f"Release: {tmp_path / 'mine/release'}", "Error: Leaks found"):
         assert told in log
     assert "Traceback" not in log and any("compose: 6 of 6" in line["message"] and line["task_run_id"] for line in logs)
-    assert {"screen shard-1", "plan shard-1", "edit shard-1"} <= tasks
+    assert {"screen shard-1", "plan shard-1", "edit shard-1"} <= {task["name"] for task in task_runs}
     assert settings["server"]["analytics_enabled"] is False
     with pytest.raises(httpx.ConnectError):
         httpx.get(f"{url}/health")
