@@ -1,21 +1,12 @@
-"""The templates of all HTML pages. Whatever is put into one is escaped."""
+"""The templates of the reports."""
 
-import jinja2
-
+from crossworld.app.templating import html_templates
 from crossworld.imaging.geometry import CANVAS
-from crossworld.records import LETTERS
 from crossworld.text.counting import counted
 
-pages = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-pages.globals |= {"LETTERS": LETTERS, "CANVAS": CANVAS}
+pages = html_templates(__package__)
+pages.globals["CANVAS"] = CANVAS
 pages.filters |= {
-    "number": "{:,}".format,
     "counted": counted,
     "percent": "{:.0%}".format,
     "length_of": "{:.2%}".format,  # for CSS

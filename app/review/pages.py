@@ -4,14 +4,13 @@ import shlex
 from collections import Counter, defaultdict
 from contextlib import suppress
 
-import jinja2
 from pydantic import ValidationError
 
 from crossworld.app.review import listing
 from crossworld.app.review.index import KEPT, PairIndex
 from crossworld.app.review.listing import Listing, Sample, Step, View
 from crossworld.app.review.shown import ShownPair
-from crossworld.records import LETTERS
+from crossworld.app.templating import html_templates
 from crossworld.release.manifest import Manifest
 
 
@@ -82,12 +81,6 @@ def _without_worlds(meaning: str) -> str:
     return meaning.replace("world A", "the original").replace("world B", "the edited picture")
 
 
-_templates = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.filters |= {"style": _style, "number": "{:,}".format, "without_worlds": _without_worlds}
-_templates.globals |= {"LETTERS": LETTERS, "KEPT": KEPT, "listing": listing}
+_templates = html_templates(__package__)
+_templates.filters |= {"style": _style, "without_worlds": _without_worlds}
+_templates.globals |= {"KEPT": KEPT, "listing": listing}

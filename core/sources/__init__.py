@@ -89,7 +89,7 @@ class Reading:
 
         def rows_of(file: Path, own_picture: sets.Finder) -> Iterator[Row]:
             # `images` was given for the sources, and may hold other photos under the same names, so it comes later.
-            roots = _folder_of(file), *filter(None, [self.images]), *others
+            roots = places.folder_of(file), *filter(None, [self.images]), *others
             return self._rows(Source(file, roots, self.columns, self.keep, sweep=True, own_picture=own_picture))
 
         path = places.local(path)
@@ -149,7 +149,7 @@ class Reading:
     def _rows_in(self, file: Path, sweep: bool = False) -> Iterator[Row]:
         if (photos.is_photo(file) or not file.is_file()) and not self._is_own(file, named=file):
             return photos.rows_of_photos(file)
-        roots = *filter(None, [self.images]), _folder_of(file)
+        roots = *filter(None, [self.images]), places.folder_of(file)
         return self._rows(Source(file, roots, self.columns, self.keep, sweep=sweep))
 
     def _rows(self, source: Source) -> Iterator[Row]:
@@ -183,7 +183,3 @@ def _check_bare_photos(path: Path, unknown: Sequence[Path]) -> None:
                 f"{file}: format not recognised. If it holds the photos' questions, map its columns with --column. "
                 "To have their questions written, move it out of the folder."
             )
-
-
-def _folder_of(path: Path) -> Path:
-    return path if path.is_dir() else path.parent

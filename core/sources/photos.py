@@ -17,14 +17,9 @@ def photos_in(path: Path) -> list[Path]:
     return sorted(filter(is_photo, places.visible_files(path)))
 
 
-def folder_of(path: Path) -> Path:
-    """The folder itself, or the one in which a file or all of a pattern's matches lie."""
-    return next(folder for folder in (path, *path.parents) if folder.is_dir())
-
-
 def rows_of_photos(path: Path) -> Iterator[Row]:
     """A row for each photo. A folder on the way to it, such as `test` in `test/cats/1.jpg`, may name its split."""
-    folder = folder_of(path)
+    folder = places.folder_of(path)
     for photo in photos_in(path):
         name = photo.relative_to(folder)
         row = Row(name.as_posix(), f"{folder.name}/{name.as_posix()}", path, "photos", [photo], has_own_id=True)

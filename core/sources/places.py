@@ -34,6 +34,11 @@ def local(path: Path) -> Path:
     return _release_if_run(path)
 
 
+def folder_of(path: Path) -> Path:
+    """The folder itself, or the one in which a file or all of a pattern's matches lie."""
+    return next(folder for folder in (path, *path.parents) if folder.is_dir())
+
+
 def files_under(path: Path, left_out: Path | None = None) -> Iterator[Path]:
     """Every file that a file, a folder or a pattern stands for, through links too, and each folder once."""
     seen = {left_out.resolve()} if left_out else set()

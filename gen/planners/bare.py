@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-
-from PIL import Image
 
 from crossworld.categories import Category, Direction
 from crossworld.gen.options import refers_to_others
+from crossworld.gen.planners.shown import Shown
 from crossworld.imaging.geometry import Box
-from crossworld.imaging.photos import Photo
 from crossworld.reasons import Reason, Stop
-from crossworld.records import LETTERS, Case, Plan, Record
+from crossworld.records import LETTERS, Plan, Record
 from crossworld.text.keys import normalise
 from crossworld.text.questions import mean_the_same, sure_category_of
 
@@ -27,21 +24,12 @@ class Written(Record):
 
 
 @dataclass(frozen=True)
-class BarePhoto:
+class BarePhoto(Shown):
     """A photo to write a question for."""
 
-    case: Case  # its whole record, which a planner only reads
     category: Category
     direction: Direction | None  # for presence and for counts: how the edit is to change the answer
     seed: int
-
-    @property
-    def image(self) -> Image.Image:
-        return Image.fromarray(Photo.of(self.case).load())
-
-    @property
-    def image_path(self) -> Path:
-        return self.case.task.image
 
     @property
     def failures(self) -> list[tuple[str, str]]:

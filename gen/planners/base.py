@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-
-from PIL import Image
 
 from crossworld.gen.kinds import kind_of_edit
 from crossworld.gen.planners.bare import BarePhoto, Written, no_question
+from crossworld.gen.planners.shown import Shown
 from crossworld.gen.steering import targets_of
 from crossworld.imaging.geometry import Box
-from crossworld.imaging.photos import Photo
 from crossworld.parts.base import Part
 from crossworld.parts.tools import Tools
 from crossworld.reasons import Reason, Stop
@@ -19,10 +16,8 @@ from crossworld.text.questions import category_of
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(Shown):
     """An item to plan an edit for."""
-
-    case: Case  # its whole record, which a planner only reads
 
     @property
     def question(self) -> str:
@@ -47,15 +42,6 @@ class Task:
     def boxes(self) -> tuple[Box, ...]:
         """The row's own region, likewise."""
         return self.case.regions
-
-    @property
-    def image(self) -> Image.Image:
-        """The photo, in whose pixels a plan's boxes are."""
-        return Image.fromarray(Photo.of(self.case).load())
-
-    @property
-    def image_path(self) -> Path:
-        return self.case.task.image
 
     @property
     def seed(self) -> int:

@@ -122,12 +122,14 @@ def result_field(view: View) -> str:
     return ', "result": "..."' if view is View.MASK else ""
 
 
-def _wanted_targets(case: Case) -> list[str]:
+def wanted_letters(case: Case) -> str:
+    """The letters that a plan's target may have, as in "B or D"."""
     targets = targets_of(case)
-    if targets == possible_targets(case):
-        return []
-    letters = [letter for letter, option in options_by_letter(case).items() if option in targets]
-    return [f"The target must be {' or '.join(letters)}."]
+    return " or ".join(letter for letter, option in options_by_letter(case).items() if option in targets)
+
+
+def _wanted_targets(case: Case) -> list[str]:
+    return [] if targets_of(case) == possible_targets(case) else [f"The target must be {wanted_letters(case)}."]
 
 
 def settled_by_row(case: Case) -> list[str]:

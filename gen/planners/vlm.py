@@ -13,7 +13,15 @@ from crossworld.gen.options import refers_to_others
 from crossworld.gen.planners.bare import BarePhoto, Written, no_question
 from crossworld.gen.planners.base import Planner, Task, declined
 from crossworld.gen.planners.boxes import box_in
-from crossworld.gen.planners.prompts import DECLINE, PLAN, View, options_by_letter, options_prompt, plan_prompt
+from crossworld.gen.planners.prompts import (
+    DECLINE,
+    PLAN,
+    View,
+    options_by_letter,
+    options_prompt,
+    plan_prompt,
+    wanted_letters,
+)
 from crossworld.gen.planners.question_prompt import question_prompt
 from crossworld.gen.steering import plan_of_row, targets_of
 from crossworld.imaging.geometry import CANVAS, Box, Size, at_most, frame, placement
@@ -202,8 +210,8 @@ def _target(said: str, case: Case) -> str:
     target = said if said in options.values() else spellings.get(said.strip(" .").casefold(), said)
     if target not in options.values() or mean_the_same(target, case.task.answer) or refers_to_others(target):
         raise ValueError("target must be the letter of an option that is wrong now and that names a thing itself")
-    if target not in (wanted := targets_of(case)):
-        raise ValueError(f"target must be {' or '.join(letter for letter in options if options[letter] in wanted)}")
+    if target not in targets_of(case):
+        raise ValueError(f"target must be {wanted_letters(case)}")
     return target
 
 
