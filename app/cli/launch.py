@@ -3,11 +3,12 @@
 import os
 from typing import Any
 
-from crossworld.system.stopping import before_stopping
+from crossworld.system.stopping import adopt_orphans, before_stopping
 
 
 def run_flow(name: str, *arguments: Any, **flags: Any) -> Any:
     """The flow's result, also where its findings failed the flow run."""
+    adopt_orphans()
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")  # the progress bars and our own errors say it all
     from crossworld.flows import orchestration
     from crossworld.flows.executors.prefect_tasks import crash_reporter

@@ -11,12 +11,16 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 T = TypeVar("T")
 
 _LAST_WORDS_SECONDS = 1.5
 _SIGNALS = signal.SIGTERM, signal.SIGINT
+_PR_SET_CHILD_SUBREAPER = 36  # from Linux's prctl.h
 _SHOW_CURSOR = b"\x1b[?25h"  # a progress bar hides it
 _last_words: list[Callable[[], object]] = []
 
@@ -46,6 +50,17 @@ def before_stopping(report: Callable[[], object]) -> None:
     _last_words.append(report)
 
 
+def adopt_orphans() -> None:
+    """Become the parent of any descendant whose own parent ends, so that it is still found when the command stops.
+
+    A signal to the process group can end a child before the handler here has run. Only Linux offers this.
+    """
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+
+
 def prepare_multiprocessing() -> None:
     """Start multiprocessing's helper process now. Starting it lets Ctrl-C through to children, which this undoes."""
     from multiprocessing import resource_tracker
@@ -67,10 +82,11 @@ def _stop(number: int, frame: FrameType | None) -> None:
         for one in _SIGNALS:
             signal.signal(one, signal.SIG_IGN)
         _say_goodbye()
+        started = _descendants()  # now, as some will have lost their parents after the last words
         reporter = threading.Thread(target=lambda: [report() for report in _last_words], daemon=True)
         reporter.start()
         reporter.join(_LAST_WORDS_SECONDS)
-        _kill_descendants()
+        _kill_descendants(started)
     finally:
         os._exit(128 + number)
 
@@ -86,11 +102,17 @@ def _say_goodbye() -> None:
         os.write(terminal, cursor + b"\nStopped. Run the same command again to go on.\n")
 
 
-def _kill_descendants() -> None:
+def _descendants() -> set["Process"]:
     import psutil
 
-    killed: set[psutil.Process] = set()
-    while left := set(psutil.Process().children(recursive=True)) - killed:  # the command may still be starting some
+    return set(psutil.Process().children(recursive=True))
+
+
+def _kill_descendants(known: set["Process"]) -> None:
+    import psutil
+
+    killed: set[Process] = set()
+    while left := (known | _descendants()) - killed:  # the command may still be starting some
         for process in left:
             with suppress(psutil.NoSuchProcess):
                 process.kill()

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -14,7 +15,21 @@ from support.scenes import item, write_rows
 
 import crossworld
 
+PATIENCE = 20  # seconds: enough on a loaded machine, and far less than unwinding or a hung request would take
 BOTH = pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+
+
+def still_running(processes):
+    """Those that have not ended within moments. The kernel takes a while over a killed process."""
+
+    def runs(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + PATIENCE
+    while (processes := list(filter(runs, processes))) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return processes
 
 
 @pytest.fixture
@@ -32,13 +47,11 @@ def stop(command_environment, tmp_path):
                 time.sleep(0.02)
             children = process.children(recursive=True)
             send(process.pid, number)
-            assert process.wait(5) == 128 + number
+            assert process.wait(PATIENCE) == 128 + number
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
-        for child in children:
-            with suppress(psutil.NoSuchProcess):
-                assert child.status() == psutil.STATUS_ZOMBIE
+        assert still_running(children) == []
         assert log.read_text().endswith("again to go on.\n") and "Traceback" not in log.read_text()
 
     return run
@@ -76,6 +89,26 @@ def test_a_build_stops_in_the_middle_and_then_goes_on(
     finally:
         freed.set()
     assert crossworld.build(build_train[1], tmp_path / "run", config, test_pairs=0).kept == 2
+
+
+_LEAVES_AN_ORPHAN = """
+import os, signal, subprocess, time
+from crossworld.system.stopping import adopt_orphans, stop_on_signals
+
+stop_on_signals()
+adopt_orphans()
+subprocess.run("sleep 60 >/dev/null 2>&1 & echo $!", shell=True)
+os.kill(os.getpid(), signal.SIGTERM)
+time.sleep(60)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to an ancestor")
+def test_a_process_whose_parent_has_ended_is_stopped_too():
+    result = subprocess.run([sys.executable, "-c", _LEAVES_AN_ORPHAN], capture_output=True)
+    assert result.returncode == 128 + signal.SIGTERM
+    with suppress(psutil.NoSuchProcess):
+        assert still_running([psutil.Process(int(result.stdout))]) == []
 
 
 @BOTH
