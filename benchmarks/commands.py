@@ -5,10 +5,10 @@ The runs are built with instant parts, so these are the times of commands that h
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from support import instant
@@ -41,15 +41,21 @@ COMMANDS = {
     ),
     "build-train, unchanged": BUILD,
     "crossworld.build, unchanged": python("import crossworld", "crossworld.build('items.jsonl', 'run', 'config.toml')"),
-    "regenerate-splits": command("regenerate-splits run --test-fraction 0.3"),
+    "regenerate-splits": command("regenerate-splits redrawn --test-fraction 0.3"),
+    "crossworld.regenerate_splits": python("import crossworld", "crossworld.regenerate_splits('redrawn', None, 0.3)"),
+    "audit-leakage": command("audit-leakage run --out audit-1"),
+    "crossworld.audit": python("import crossworld", "crossworld.audit('run', 'audit-2')"),
 }
 
 
 def seconds_of(program, folder):
+    """The seconds on the clock, and in brackets those of CPU time, which other work on the machine changes less."""
     environment = os.environ | {"PREFECT_HOME": str(folder / "prefect")}
-    started = time.perf_counter()
+    before = os.times()
     subprocess.run(program, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - started
+    after = os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return f"{after.elapsed - before.elapsed:.1f} ({cpu:.1f})"
 
 
 def prepare(folder, count, photo):
@@ -59,6 +65,9 @@ def prepare(folder, count, photo):
     pairs = crossworld.load_release(folder / "run", "test")
     replies = ({"pair_id": pair.id, "member": world, "model_answer": "A"} for pair in pairs for world in "AB")
     files.write_rows(folder / "replies.jsonl", replies)
+    # On a copy, so that the command and the call both find the comparisons that the new split needs.
+    shutil.copytree(folder / "run", folder / "redrawn")
+    seconds_of(COMMANDS["crossworld.regenerate_splits"], folder)
 
 
 def main():
@@ -72,8 +81,10 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             folder = (args.keep or Path(scratch)).absolute() / str(count)
             prepare(folder, count, args.photo)
-            columns.append([f"{seconds_of(program, folder):.1f}" for program in COMMANDS.values()])
-    print_table(["seconds", *(f"{count:,} items" for count in args.items)], zip(COMMANDS, *columns, strict=True))
+            columns.append([seconds_of(program, folder) for program in COMMANDS.values()])
+    print_table(
+        ["seconds (of CPU)", *(f"{count:,} items" for count in args.items)], zip(COMMANDS, *columns, strict=True)
+    )
 
 
 if __name__ == "__main__":

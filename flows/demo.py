@@ -4,6 +4,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from crossworld.config import load_settings
 from crossworld.imaging import images
 from crossworld.run.folder import Run
 from crossworld.system import files
@@ -26,6 +27,15 @@ _VARIANTS = 3
 def demo_photo(name: str) -> bytes:
     folder = resources.files("sklearn") / "datasets/images" if name == _FLOWER else resources.files("skimage") / "data"
     return (folder / name).read_bytes()
+
+
+def or_the_demo(config: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
+    """A build's flags, which become the demo's if neither they nor the config name a source."""
+    if flags.get("source"):
+        return flags
+    settings = load_settings(config, **flags)
+    # Only with the demo's items: its protected set would switch off the default test split of any others.
+    return flags if settings.source else demo_flags(settings.out) | flags
 
 
 def demo_flags(out: Path | None) -> dict[str, Any]:

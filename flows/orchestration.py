@@ -11,11 +11,11 @@ from prefect.artifacts import create_markdown_artifact
 # Deployments name this module, so it is an entry point, as the commands are. Nothing else in flows imports app.
 from crossworld.app import api, reports
 from crossworld.app.reports.markdown import audit_as_markdown, funnel_as_markdown
-from crossworld.config import load_settings
 from crossworld.errors import CrossworldError
 from crossworld.filters.leakage.audit import Audit
-from crossworld.flows.demo import DEMO_OUT, demo_flags
+from crossworld.flows.demo import DEMO_OUT, or_the_demo
 from crossworld.flows.executors.choosing import run_build
+from crossworld.flows.executors.head_start import under_way
 from crossworld.flows.executors.prefect_log import logging_a_flow
 from crossworld.flows.executors.prefect_tasks import TaskExecutor
 from crossworld.options import with_parameters
@@ -41,11 +41,10 @@ def build_train(*in_order: Any, **by_name: Any) -> Funnel:
     config_file = flags.pop("config", None)
     config = Path(config_file) if config_file else None
     with logging_a_flow() as log:
-        settings = load_settings(config, **flags)
-        if not settings.source:
-            # Only with the demo's items: its protected set would switch off the default test split of any others.
-            flags = demo_flags(settings.out) | flags
-        funnel = run_build(config, flags, TaskExecutor(), reports)
+        if head_start := under_way():  # a command's build, which did not wait for the temporary server
+            funnel = head_start.join(TaskExecutor(), log.info)
+        else:
+            funnel = run_build(config, or_the_demo(config, flags), TaskExecutor(), reports)
         _report(funnel, "build-train", log)
         if funnel.errors:
             raise FindingsError(f"{counted(funnel.errors, 'item')} ended in an error", funnel)

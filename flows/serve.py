@@ -14,13 +14,14 @@ import prefect
 import psutil
 from prefect import Flow
 from prefect.deployments.runner import RunnerDeployment
-from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect.settings import PREFECT_API_URL
 from prefect.types.entrypoint import EntrypointType
 
 from crossworld.config import load_settings
 from crossworld.errors import CrossworldError
 from crossworld.flows import orchestration
 from crossworld.flows.demo import DEMO_OUT
+from crossworld.flows.prefect_server import reporting_to
 from crossworld.settings import Settings
 from crossworld.system.loopback import HOST, listen
 from crossworld.system.progress import note
@@ -33,8 +34,7 @@ def serve(port: int, config: Path | None) -> None:
     settings = load_settings(config)
     prepare_multiprocessing()
     users_url = PREFECT_API_URL.value()
-    server = nullcontext(users_url) if users_url else _own_server(port)
-    with server as url, temporary_settings({PREFECT_API_URL: url}):
+    with nullcontext(users_url) if users_url else _own_server(port) as url:
         deployments = _deployments(settings, config)
         note(f"Serving. In another terminal:\n  export PREFECT_API_URL={url}")
         note("  prefect deployment run build-train/default -p source=items.jsonl -p out=outputs/mine --watch")
@@ -79,7 +79,8 @@ def _own_server(port: int) -> Iterator[str]:
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, start_new_session=True) as server:
         try:
             _wait_for(url, server)
-            yield url
+            with reporting_to(url):
+                yield url
         finally:
             server.terminate()
 

@@ -2,11 +2,14 @@ import gc
 import json
 import os
 import socket
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import hypothesis
 import pytest
+from borrowing import borrow_in_every_store
 from support import scenes
 from support.stand_in import StandIn
 from typer.testing import CliRunner
@@ -34,6 +37,20 @@ def _spare_the_collector():
     yield
     gc.collect()  # cheap, as it sees only what this test has left
     gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_prefect(tmp_path_factory):
+    """No test reports to the developer's Prefect server, or writes to their database."""
+    for name in ("PREFECT_API_URL", "PREFECT_PROFILE", "PREFECT_PROFILES_PATH"):
+        os.environ.pop(name, None)
+    os.environ["PREFECT_HOME"] = str(tmp_path_factory.mktemp("prefect"))
+
+
+@pytest.fixture
+def borrowing(monkeypatch):
+    """For tests of a build's bookkeeping: they take canvases, fingerprints and the like from earlier tests."""
+    borrow_in_every_store(monkeypatch)
 
 
 @pytest.fixture
@@ -100,11 +117,22 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def command_environment(tmp_path_factory):
-    """For the real commands: this environment's programs, and a Prefect database of their own."""
+def command_environment(_own_prefect):
+    """For the real commands: this environment's programs, and the tests' Prefect database."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return inherited | {"PATH": path, "PREFECT_HOME": str(tmp_path_factory.mktemp("prefect"))}
+    return inherited | {"PATH": path, "PREFECT_HOME": os.environ["PREFECT_HOME"]}
+
+
+@pytest.fixture
+def recorded():
+    """The first column of a query's rows, from the tests' Prefect database."""
+
+    def query(sql):
+        with closing(sqlite3.connect(Path(os.environ["PREFECT_HOME"]) / "prefect.db")) as database:
+            return [row[0] for row in database.execute(sql)]
+
+    return query
 
 
 @pytest.fixture

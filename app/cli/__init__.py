@@ -1,5 +1,6 @@
 """The command line. Each command imports its job when it runs, so that --help is quick."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,7 +18,7 @@ from crossworld.app.cli.flags import (
     setting_flags,
 )
 from crossworld.app.cli.judge import app as judge_app
-from crossworld.app.cli.launch import run_flow
+from crossworld.app.cli.launch import has_server, run_build_flow, run_flow
 from crossworld.app.cli.program import Program
 from crossworld.config import load_settings
 from crossworld.settings import OPTIONS
@@ -37,11 +38,11 @@ def _before_any_command(version: releases.Version = False) -> None:
     pass
 
 
-def _build(**flags: Any) -> None:
+def _build(config: Path | None, flags: dict[str, Any]) -> None:
+    with errors_exit_2():
+        funnel = run_build_flow(config, flags)
     from crossworld.app.cli.display import print_funnel
 
-    with errors_exit_2():
-        funnel = run_flow("build_train", **flags)
     print_funnel(funnel)
     raise typer.Exit(1 if funnel.errors else 0)
 
@@ -49,7 +50,7 @@ def _build(**flags: Any) -> None:
 @app.command()
 def demo(out: Annotated[Path | None, Option(metavar="RUN", help="By default outputs/demo.")] = None) -> None:
     """Build a small real release on the CPU, from photos that scikit-image and scikit-learn ship."""
-    _build(out=out and str(out))
+    _build(None, {"out": str(out)} if out else {})
 
 
 @app.command()
@@ -61,17 +62,7 @@ def build_train(
     **flags: Any,
 ) -> None:
     """Build a verified CWBench release from VQA items. Exits 1 if any item ended in an error."""
-    from crossworld.flows.build.preflight import check_inputs
-    from crossworld.sources import Reading
-
-    given = as_settings(flags) | {"source": source, "out": out}
-    with errors_exit_2():  # before the seconds that Prefect takes to start
-        settings = load_settings(config, **given)
-        check_inputs(settings)
-        if not settings.readers:  # the user's own may be slow, and would read the source twice
-            for path in settings.source:
-                next(Reading(settings.images, settings.columns).source(path))
-    _build(config=config and str(config), **given)
+    _build(config, as_settings(flags) | {"source": source, "out": out})
 
 
 @app.command()
@@ -106,6 +97,7 @@ def regenerate_splits(
 
     With no size, the split stays. Only the pairs that a review rejects, or that a set after --protect holds, leave it.
     """
+    from crossworld.app import api
     from crossworld.app.cli.display import print_funnel
     from crossworld.flows.regenerate_splits import check_request
     from crossworld.run.folder import Run
@@ -117,7 +109,8 @@ def regenerate_splits(
     with errors_exit_2():
         check_request(Run(run), test_pairs, test_fraction, given)
         draw = test_pairs, test_fraction, seed, max_category_share
-        funnel = run_flow("regenerate_splits", str(run), *draw, keep_split=keep_split, **given)
+        job = partial(run_flow, "regenerate_splits") if has_server() else api.regenerate_splits
+        funnel = job(str(run), *draw, keep_split=keep_split, **given)
     print_funnel(funnel)
 
 
@@ -131,14 +124,15 @@ def audit_leakage(
     **flags: Any,
 ) -> None:
     """Look for shared photos and questions, and for shortcuts. Exits 1 on a leak, or if anything cannot be read."""
+    from crossworld.app import api
     from crossworld.sources.places import must_exist
 
     with errors_exit_2():
         for path in (audited, *(against or ())):
             must_exist(Path(path))
-        audit = run_flow(
-            "audit_leakage", audited, against, str(out), config=config and str(config), **as_settings(flags)
-        )
+        job = partial(run_flow, "audit_leakage") if has_server() else api.audit
+        given = as_settings(flags) | {"config": config and str(config)}
+        audit = job(audited, out=str(out), against=against or [], **given)
     typer.echo("\n".join([*audit.lines, f"Report: {out / 'leakage.html'}"]))
     raise typer.Exit(0 if audit.passed else 1)
 

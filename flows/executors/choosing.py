@@ -56,6 +56,6 @@ def _chosen(config: Path | None, flags: dict[str, Any], here: Executor) -> Itera
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     from crossworld.flows.executors.ray_cluster import on_ray
 
-    with on_ray(address, settings.workers, loads_models) as executor:
+    with on_ray(address, settings.workers, loads_models, here) as executor:
         # The default profile goes by the cluster's GPUs, since this machine may have none.
         yield settings_for(lambda: executor.have_gpus, config, flags), executor

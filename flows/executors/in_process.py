@@ -1,5 +1,6 @@
 """Running a step on a shard, in this process."""
 
+from contextvars import Context, copy_context
 from pathlib import Path
 
 from crossworld.flows.build.steps import Step
@@ -28,6 +29,10 @@ class Executor:
 
     def call(self, step: Step, shard: Path) -> int:
         return run_step(step, shard)
+
+    def context(self) -> Context:
+        """The context for a task to start in. It holds the flow run, if there is one."""
+        return copy_context()
 
 
 def run_step(step: Step, shard: Path) -> int:

@@ -22,7 +22,7 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from crossworld.errors import CrossworldError, InputError
 from crossworld.flows.build.steps import Step
-from crossworld.flows.executors.in_process import run_step
+from crossworld.flows.executors.in_process import Executor, run_step
 from crossworld.flows.executors.prefect_tasks import NamingExecutor
 from crossworld.system.loopback import HOST
 from crossworld.system.progress import note
@@ -33,7 +33,7 @@ _TOKEN_CPU = 0.01  # Ray ends idle workers when no CPU is free, and their models
 
 
 class RayExecutor(NamingExecutor):
-    def __init__(self, runner: RayTaskRunner[Any], wanted: int | None, loads_models: bool) -> None:
+    def __init__(self, runner: RayTaskRunner[Any], wanted: int | None, loads_models: bool, here: Executor) -> None:
         super().__init__()
         self._runner, self._resources = runner, ray.cluster_resources()
         gpus = int(self._resources.get("GPU", 0)) if loads_models else 0
@@ -50,12 +50,9 @@ class RayExecutor(NamingExecutor):
         self._idle: SimpleQueue[int] = SimpleQueue()
         for place in range(self.count):
             self._idle.put(place)
-        with prefect.get_client(sync_client=True) as client:
-            url = str(client.api_url)  # a command's temporary server too, or each worker would start its own
-        if urlsplit(url).hostname in (HOST, "localhost") and not self._all_here():
+        self._server, self._flow_context = here.context().run(_server_and_context)
+        if urlsplit(self._server).hostname in (HOST, "localhost") and not self._all_here():
             raise CrossworldError("Workers on other machines need a Prefect server: name one in PREFECT_API_URL.")
-        with temporary_settings({PREFECT_API_URL: url}):
-            self._flow_context = contextvars.copy_context()
 
     @property
     def have_gpus(self) -> bool:
@@ -74,6 +71,7 @@ class RayExecutor(NamingExecutor):
         # A process cannot change its GPU once it has used one. So each place has its own GPU, and its own process,
         # which Ray tells apart by the environment. By default Ray would end the process after each task.
         environment = {"CROSSWORLD_WORKER": str(place), "OMP_NUM_THREADS": str(self._threads)}
+        environment["PREFECT_API_URL"] = self._server  # for the thread that sends the logs, which has no context
         work = partial(_run_packed, self._packed(step), step.__name__, shard, sys.path)
         with remote_options(
             num_cpus=self._bundle.get("CPU", 0),
@@ -105,6 +103,14 @@ class RayExecutor(NamingExecutor):
         return all(addresses[node] == ray.util.get_node_ip_address() for node in used)
 
 
+def _server_and_context() -> tuple[str, contextvars.Context]:
+    """Prefect's URL, and a context that names it. A temporary server's too, or each worker would start its own."""
+    with prefect.get_client(sync_client=True) as client:
+        url = str(client.api_url)
+    with temporary_settings({PREFECT_API_URL: url}):
+        return url, contextvars.copy_context()
+
+
 def _run_packed(packed: bytes, name: str, shard: Path, import_paths: list[str]) -> int:
     """Run a step on a worker, which may have to import the user's parts from where the driver did."""
     sys.path += [path for path in import_paths if path not in sys.path]
@@ -118,7 +124,7 @@ def _unpacked(packed: bytes) -> object:
 
 
 @contextmanager
-def on_ray(address: str | None, wanted: int | None, loads_models: bool) -> Iterator[RayExecutor]:
+def on_ray(address: str | None, wanted: int | None, loads_models: bool, here: Executor) -> Iterator[RayExecutor]:
     """Connect to Ray. With no address, start a cluster on this machine that lasts as long as the command."""
     own = {"address": "local", "include_dashboard": False, "object_store_memory": 2**27, "_node_ip_address": HOST}
     is_theirs = ray.is_initialized()  # a program that calls the Python API may have connected already
@@ -128,7 +134,7 @@ def on_ray(address: str | None, wanted: int | None, loads_models: bool) -> Itera
         raise CrossworldError(f"Cannot use Ray at {address or HOST}: {error}") from None
     try:
         with RayTaskRunner[Any]() as runner:
-            executor = RayExecutor(runner, wanted, loads_models)
+            executor = RayExecutor(runner, wanted, loads_models, here)
             note(f"Working on Ray with {executor.count} workers")
             try:
                 yield executor

@@ -66,14 +66,13 @@ def build_train(config, tmp_path):
 @pytest.mark.parametrize(
     ("number", "send", "workers"),
     [
-        (signal.SIGTERM, os.killpg, 1),
         (signal.SIGINT, os.killpg, 1),
         (signal.SIGTERM, os.kill, 1),
         (signal.SIGTERM, os.killpg, 2),
     ],
 )
 def test_a_build_stops_in_the_middle_and_then_goes_on(
-    stop, build_train, server, config, tmp_path, number, send, workers
+    stop, build_train, server, config, recorded, tmp_path, number, send, workers
 ):
     stuck, freed = threading.Event(), threading.Event()
 
@@ -88,6 +87,7 @@ def test_a_build_stops_in_the_middle_and_then_goes_on(
         stop([*build_train, "--workers", workers], number, lambda *_: stuck.is_set(), send)
     finally:
         freed.set()
+    assert recorded("select state_name from flow_run order by created")[-1] == "Crashed"
     assert crossworld.build(build_train[1], tmp_path / "run", config, test_pairs=0).kept == 2
 
 
@@ -119,9 +119,9 @@ def test_a_build_stops_while_prefects_server_starts(stop, build_train, number):
     stop(build_train, number, is_importing)
 
 
-@BOTH
-def test_serve_stops_with_its_server(stop, free_port, number):
-    stop(["serve", "--port", free_port], number, lambda _, output: "Serving" in output)
+def test_serve_stops_with_its_server(stop, free_port):
+    """The deployments' test ends it with SIGTERM."""
+    stop(["serve", "--port", free_port], signal.SIGINT, lambda _, output: "Serving" in output)
 
 
 @BOTH

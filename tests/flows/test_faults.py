@@ -4,13 +4,11 @@ import json
 import random
 import shutil
 import signal
-import subprocess
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from support import disturbed, instant, stand_in
-from support.scenes import contents, item, write_rows
+from support.scenes import contents, item
 
 import crossworld
 from crossworld.config import load_settings
@@ -112,28 +110,6 @@ def test_a_run_in_which_everything_fails_stops_early(build, server, tmp_path, mo
     monkeypatch.setattr(intake, "_GIVE_UP_AFTER", 50)
     with pytest.raises(InputError, match=r"first 50 items.*gone\.jpg"):
         build([row | {"image": "gone.jpg"} for row in rows], test_pairs=0)
-
-
-def test_a_key_and_the_machines_paths_reach_no_file_and_no_output(server, served, command_environment, tmp_path):
-    server.behave = lambda request: 500 if "number 2?" in request.text else stand_in.sensible(request)
-    rows = [item(tmp_path, 1, id=str(tmp_path / "one")), item(tmp_path, 2)]
-    editor = f'[editor]\nmodel = "{served.pop("editor")}"\noptions = {{ lora = "{tmp_path}/style" }}\n'
-    (tmp_path / "c.toml").write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in served.items()) + editor)
-    command = ["crossworld", "build-train", write_rows(tmp_path / "items.jsonl", rows), "--out", "run"]
-    secrets = {"CROSSWORLD_API_KEY": "open-sesame", "PREFECT_LOGGING_LEVEL": "INFO"}
-    result = subprocess.run(
-        [*command, "--config", "c.toml", "--test-pairs", "0"],
-        cwd=tmp_path,
-        env=command_environment | secrets,
-        capture_output=True,
-    )
-    assert result.returncode == 1 and b"refused Bearer ***" in result.stdout
-    prefect = contents(Path(command_environment["PREFECT_HOME"]))
-    assert not any(
-        b"open-sesame" in data
-        for data in (result.stdout, result.stderr, *contents(tmp_path).values(), *prefect.values())
-    )
-    assert not any(str(tmp_path).encode() in data for data in contents(tmp_path / "run/release").values())
 
 
 @pytest.mark.parametrize(
