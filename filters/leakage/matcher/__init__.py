@@ -4,6 +4,7 @@ Equal bytes are a match. For the others:
 
 - `views` takes a picture apart into its whole and the pictures inside it, as `layout` finds them.
 - `fingerprints` hashes and embeds each view, and `shortlist` and `sketches` propose its likely copies.
+  Between large sets, `shortlist` asks `cells` and `hash_orders`, which both search the arrays of an `index`.
 - `looks` gives the verdict on a pair: `geometry` lays one view on the other, and `ink` reads drawings closely.
 - `pairing`, `walks` and `kin` decide which pairs get such a look, and `crowds` groups the saves of one picture.
 """
@@ -14,7 +15,7 @@ from pathlib import Path
 
 from crossworld.filters.leakage.matcher import crowds, shortlist
 from crossworld.filters.leakage.matcher.fingerprints import VERSION, Fingerprint, Photos, fingerprints_of
-from crossworld.filters.leakage.matcher.looks import Evidence
+from crossworld.filters.leakage.matcher.looks import Evidence, Viewer
 from crossworld.filters.leakage.matcher.pairing import Pairs, pairs_between
 from crossworld.imaging import images
 from crossworld.imaging.photos import unless_unreadable
@@ -23,7 +24,7 @@ from crossworld.reasons import Stop
 from crossworld.release.split import groups_of
 from crossworld.run.store import Store
 from crossworld.system import files
-from crossworld.system.parallel import threaded_in_bulk
+from crossworld.system.parallel import threaded_in_bulk, threaded_map
 
 __all__ = ["VERSION", "Evidence", "Fingerprint", "Match", "Matcher", "Photos", "shortlist"]
 
@@ -52,7 +53,7 @@ class Matcher:
         by_content: dict[str, list[Path]] = {}
         unreadable: dict[Path, Stop] = {}
         distinct = list(dict.fromkeys(paths))
-        for path, digest in zip(distinct, threaded_in_bulk(_digest, distinct), strict=True):
+        for path, digest in zip(distinct, threaded_in_bulk(unless_unreadable(self._digest), distinct), strict=True):
             if isinstance(digest, Stop):
                 unreadable[path] = digest
             else:
@@ -71,6 +72,12 @@ class Matcher:
             else:
                 prints[digest] = entry.result
         return Photos(by_content, prints, unreadable)
+
+    def prepare(self, paths: Sequence[Path]) -> None:
+        """Store the fingerprints and the keypoints of these files, so that a later search need not decode them."""
+        photos = self.photos(paths)
+        for _ in threaded_map(Viewer(photos, self.store).details, range(len(photos.rows))):
+            pass
 
     def search(self, left: Photos, right: Photos) -> list[Match]:
         """Find the copies between two sets, and the near misses. Give one set twice for the copies within it.
@@ -124,7 +131,7 @@ class Matcher:
     def _compare(self, few: Photos, many: Photos) -> list[_Found]:
         return list(pairs_between(few, many, self.store).items())
 
-
-@unless_unreadable
-def _digest(path: Path) -> str:
-    return files.digest(images.read_bytes(path))
+    def _digest(self, path: Path) -> str:
+        if path == self.store.path(path.name) and self.store.holds(path.name):  # which hashes it once in a command
+            return path.stem
+        return files.digest(images.read_bytes(path))

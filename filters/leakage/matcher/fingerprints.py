@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from crossworld.filters.leakage.matcher import views
-from crossworld.filters.leakage.matcher.shortlist import Index
+from crossworld.filters.leakage.matcher.index import Index, on_grid
 from crossworld.filters.leakage.matcher.sketches import Sketch, sketch_of
 from crossworld.filters.leakage.matcher.views import View
 from crossworld.imaging.images import Pixels
@@ -65,8 +65,7 @@ class Photos:
         wholes, parts = np.split(vectors, [2 * len(self.prints)])
         return Index(
             hashes=np.array([row.hashes for row in self.rows], np.uint64),
-            upright=np.concatenate([wholes[::2], parts], dtype=np.float32),
-            turned=wholes[1::2].astype(np.float32),
+            forms=on_grid(np.concatenate([wholes[::2], parts, wholes[1::2]], dtype=np.float32)),
             is_drawing=np.array([row.view.is_drawing for row in self.rows]),
         )
 

@@ -1,18 +1,22 @@
 """The verdict on one pair of views, and the evidence for it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from crossworld.errors import ImageError, InputError
-from crossworld.filters.leakage.matcher import ink, shortlist, views
+from crossworld.filters.leakage.matcher import ink, views
 from crossworld.filters.leakage.matcher.fingerprints import VERSION, Photos
 from crossworld.filters.leakage.matcher.geometry import Details, Overlay, details_of, overlay
+from crossworld.filters.leakage.matcher.index import MAX_DISTANCE
 from crossworld.filters.leakage.matcher.views import Place, View
 from crossworld.imaging.images import Floats, Pixels
 from crossworld.records import Record
 from crossworld.run.store import Store
+from crossworld.system import files
 
 
 class Evidence(Record):
@@ -54,6 +58,20 @@ class Viewer:
     def is_on_drawing(self, row: int) -> bool:
         return self.photos.prints[self.photos.owners[row]].view.is_drawing
 
+    def name(self, row: int) -> str:
+        """What a view is known by in any set. Its embedding is part of that, as the evidence gives a similarity."""
+        owner, view = self.photos.owners[row], self.photos.rows[row]
+        return files.digest(f"{VERSION} {owner} {view.view.place}".encode() + view.vectors)
+
+    @contextmanager
+    def verdicts(self, row: int) -> Iterator[dict[str, Evidence]]:
+        """What earlier looks from a view have shown, by the other view's name. What is added goes to the store."""
+        known = self._store.find("looks", dict[str, Evidence], self.name(row)) or {}
+        count = len(known)
+        yield known
+        if len(known) > count:
+            self._store.keep("looks", dict[str, Evidence], self.name(row), known)
+
     def _details(self, row: int) -> Details:
         key = VERSION, self.photos.owners[row], self.view(row).place
         return self._store.one("details", Details, key, lambda: details_of(self.view(row).small(self._whole(row))))
@@ -83,7 +101,7 @@ class Look:
         our_hashes = self.ours.photos.index.hashes[self.row]
         distances = np.bitwise_count(our_hashes ^ self.theirs.photos.index.hashes[self.column, 0])
         self._distance = int(distances.min())
-        form = int(distances.argmin()) if self._distance <= shortlist.MAX_DISTANCE + 6 else None
+        form = int(distances.argmin()) if self._distance <= MAX_DISTANCE + 6 else None
         # Ink can only be compared once it lies exactly.
         good_enough = 0.97 if any(view.is_drawing for view in self._views) else 0
         self.laid: Overlay = overlay(

@@ -7,11 +7,12 @@ from threadpoolctl import threadpool_limits
 
 from crossworld.filters.leakage.matcher import shortlist
 from crossworld.filters.leakage.matcher.fingerprints import Photos
+from crossworld.filters.leakage.matcher.index import MIN_SIMILARITY, Rows
 from crossworld.filters.leakage.matcher.looks import Evidence, Viewer
 from crossworld.filters.leakage.matcher.walks import Effort, Walk
 from crossworld.release.split import groups_sharing
 from crossworld.run.store import Store
-from crossworld.system.parallel import batches, threaded_map
+from crossworld.system.parallel import threaded_map
 from crossworld.system.progress import track
 
 _LOOKS = 16_000  # close looks at unrelated photos that one search may spend
@@ -27,11 +28,7 @@ def pairs_between(few: Photos, many: Photos, store: Store) -> Pairs:
     """Find copies and near misses. Every photo that has a copy is in a pair, but a crowd is not paired off."""
     ours, theirs = Viewer(few, store), Viewer(many, store)
     drawings = np.flatnonzero(few.index.is_drawing)
-    effort = Effort(
-        patience=int(np.clip(_LOOKS // len(few.prints), *_PATIENCE)),
-        glances=min(_GLANCES // len(few.prints), shortlist.DEPTH),
-        kin=int(np.clip(_GLANCES // max(1, len(drawings)), *_KIN)),
-    )
+    effort = effort_for(few)
     pairs: Pairs = {}
     crowded: list[int] = []  # our rows
     matched: set[int] = set()  # their rows
@@ -55,11 +52,18 @@ def pairs_between(few: Photos, many: Photos, store: Store) -> Pairs:
     return _joining_crowds(few, many, pairs, {few.owners[row] for row in crowded}, store) | pairs
 
 
-def _walks(ours: Viewer, theirs: Viewer, rows: shortlist.Rows, effort: Effort) -> Iterator[Walk]:
+def effort_for(photos: Photos) -> Effort:
+    """What a walk from one of these photos may spend."""
+    return Effort(
+        patience=int(np.clip(_LOOKS // len(photos.prints), *_PATIENCE)),
+        glances=min(_GLANCES // len(photos.prints), shortlist.DEPTH),
+        kin=int(np.clip(_GLANCES // max(1, photos.index.is_drawing.sum()), *_KIN)),
+    )
+
+
+def _walks(ours: Viewer, theirs: Viewer, rows: Rows, effort: Effort) -> Iterator[Walk]:
     def walked() -> Iterator[Walk]:
-        for batch in batches(rows.tolist(), 2048):  # so that only so many lists of neighbours are held at a time
-            between = ours.photos.index, theirs.photos.index, np.array(batch)
-            lists = zip(batch, shortlist.by_hash(*between), shortlist.by_embedding(*between), strict=True)
+        for lists in shortlist.shortlists(ours.photos.index, theirs.photos.index, rows):
             walks = [Walk(ours, row, theirs, hashes, neighbours) for row, hashes, neighbours in lists]
             with threadpool_limits(1, "blas"):  # the looks are small and run side by side already
                 yield from threaded_map(lambda walk: walk.run(effort), walks)
@@ -68,16 +72,16 @@ def _walks(ours: Viewer, theirs: Viewer, rows: shortlist.Rows, effort: Effort) -
         yield from track(walked(), "compare photos", len(rows))
 
 
-def _passed_over(few: Photos, many: Photos, crowded: list[int], drawings: shortlist.Rows) -> set[int]:
+def _passed_over(few: Photos, many: Photos, crowded: list[int], drawings: Rows) -> set[int]:
     """The views of the many that a walk may not have got to, and that so need a walk of their own."""
-    in_crowd = shortlist.closeness(few.index, many.index, np.array(crowded, int)) >= shortlist.MIN_SIMILARITY
+    in_crowd = shortlist.closeness(few.index, many.index, np.array(crowded, int)) >= MIN_SIMILARITY
     # A sketch picks the page that a crop comes from, but not a crop for its page.
     # One of the very size of ours is seldom a crop.
     sizes = {row.sketch.size for row in few.rows if row.sketch}
     may_be_crop = [row.sketch is not None and row.sketch.size not in sizes for row in many.rows]
     to_kin = shortlist.closeness(few.index, many.index, drawings) * may_be_crop
     nearest = np.argsort(-to_kin, kind="stable")[: max(_WALKS_BACK, len(drawings))]
-    return {*np.flatnonzero(in_crowd).tolist(), *nearest[to_kin[nearest] >= shortlist.MIN_SIMILARITY].tolist()}
+    return {*np.flatnonzero(in_crowd).tolist(), *nearest[to_kin[nearest] >= MIN_SIMILARITY].tolist()}
 
 
 def _joining_crowds(few: Photos, many: Photos, pairs: Pairs, crowded: set[str], store: Store) -> Pairs:

@@ -1,42 +1,56 @@
-"""Which pairs of views are worth a close look. All the quadratic work is here, in blocks of matrix arithmetic."""
+"""Which pairs of views are worth a close look.
+
+Each view is compared with each, in blocks of matrix arithmetic, unless both sets are large. Then `cells` and
+`hash_orders` find nearly the same pairs, in a time that grows about as the sets do.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
-from crossworld.imaging.images import Floats, Mask
-from crossworld.system.parallel import threaded_map
+from crossworld.filters.leakage.matcher import cells, hash_orders
+from crossworld.filters.leakage.matcher.index import (
+    MAX_DISTANCE,
+    MIN_SIMILARITY,
+    MIN_SIMILARITY_OF_PARTS,
+    Index,
+    Rows,
+)
+from crossworld.imaging.images import Floats
+from crossworld.system.parallel import batches, threaded_map
 
-MAX_DISTANCE = 10  # of 64 bits
-MIN_SIMILARITY = 0.45
 DEPTH = 48  # neighbours that may get a close look
+LARGE = 20_000  # views; to compare a view with so many takes a tenth as long as its close looks
 _DEPTH_OF_DRAWINGS = 2048  # an embedding cannot tell one template's pages apart, so their sketches choose from these
-_MIN_SIMILARITY_OF_PARTS = 0.6  # a part that shows a photo shows nearly all of it
 _BLOCK = 2**24  # similarities held at a time
+_BATCH = 2048  # rows whose lists are held at a time
 
-Rows = NDArray[np.integer]
-
-
-@dataclass(frozen=True)
-class Index:
-    """A row for each view: the wholes, and then the parts."""
-
-    hashes: NDArray[np.uint64]  # views × 8 forms, upright first; all 0 for a view too flat to hash
-    upright: Floats  # views × width
-    turned: Floats  # wholes × width
-    is_drawing: Mask
-
-    @property
-    def wholes(self) -> int:
-        return len(self.turned)
-
-    def vectors(self, row: int) -> Floats:
-        return np.vstack([self.upright[row], self.turned[row : row + 1]])
+Shortlist = tuple[int, list[int], Rows]  # one of our rows, their rows with a close hash, and its neighbours
 
 
-def by_hash(ours: Index, theirs: Index, rows: Rows | None = None) -> list[list[int]]:
+def shortlists(ours: Index, theirs: Index, rows: Rows) -> Iterator[list[Shortlist]]:
+    """The shortlists of these rows, which must ascend, in batches."""
+    if min(len(rows), len(theirs)) > LARGE:
+        # A drawing keeps the full search, which costs little beside its many looks.
+        photos, rows = rows[~ours.is_drawing[rows]], rows[ours.is_drawing[rows]]
+        yield from batches(indexed(ours, theirs, photos), _BATCH)
+    for start in range(0, len(rows), _BATCH):
+        yield list(exact(ours, theirs, rows[start : start + _BATCH]))
+
+
+def exact(ours: Index, theirs: Index, rows: Rows) -> Iterator[Shortlist]:
+    return zip(rows.tolist(), _by_hash(ours, theirs, rows), _by_embedding(ours, theirs, rows), strict=True)
+
+
+def indexed(ours: Index, theirs: Index, rows: Rows) -> Iterator[Shortlist]:
+    with threadpool_limits(1, "blas"):  # the cells are searched side by side already
+        neighbours = cells.neighbours(ours, theirs, rows, DEPTH)
+    return zip(rows.tolist(), hash_orders.close_hashes(ours, theirs, rows, DEPTH), neighbours, strict=True)
+
+
+def _by_hash(ours: Index, theirs: Index, rows: Rows) -> list[list[int]]:
     """For each of our rows, those of their wholes whose hash is close to that of one of its forms."""
     usable = np.flatnonzero(theirs.hashes[: theirs.wholes, 0])
     upright = theirs.hashes[usable, 0]
@@ -47,26 +61,26 @@ def by_hash(ours: Index, theirs: Index, rows: Rows | None = None) -> list[list[i
         nearest_first = columns[np.argsort(distances[columns], kind="stable")]
         return usable[nearest_first[:DEPTH]].tolist() if forms[0] else []
 
-    return list(threaded_map(near, ours.hashes if rows is None else ours.hashes[rows]))
+    return list(threaded_map(near, ours.hashes[rows]))
 
 
-def by_embedding(ours: Index, theirs: Index, rows: Rows | None = None) -> list[Rows]:
+def _by_embedding(ours: Index, theirs: Index, rows: Rows) -> list[Rows]:
     """For each of our rows, its neighbours among theirs, nearest first."""
     neighbours: list[Rows] = []
-    floors = np.full(len(theirs.upright), _MIN_SIMILARITY_OF_PARTS, np.float32)
+    floors = np.full(len(theirs), MIN_SIMILARITY_OF_PARTS, np.float32)
     floors[: theirs.wholes] = MIN_SIMILARITY
-    for row, similarities in _similarities(ours, theirs, np.arange(len(ours.upright)) if rows is None else rows):
-        columns = np.flatnonzero(similarities >= (floors if row < ours.wholes else _MIN_SIMILARITY_OF_PARTS))
+    for row, similarities in _similarities(ours, theirs, rows):
+        columns = np.flatnonzero(similarities >= (floors if row < ours.wholes else MIN_SIMILARITY_OF_PARTS))
         depth = _DEPTH_OF_DRAWINGS if ours.is_drawing[row] else DEPTH
         if len(columns) > depth:
-            columns = columns[np.argpartition(similarities[columns], -depth)[-depth:]]
-        neighbours.append(columns[np.argsort(-similarities[columns], kind="stable")].astype(np.int32))
+            columns = columns[similarities[columns] >= np.partition(similarities[columns], -depth)[-depth]]
+        neighbours.append(columns[np.argsort(-similarities[columns], kind="stable")[:depth]].astype(np.int32))
     return neighbours
 
 
 def closeness(ours: Index, theirs: Index, rows: Rows) -> Floats:
     """For each of their rows, its similarity to the nearest of these rows of ours."""
-    best = np.zeros(len(theirs.upright), np.float32)
+    best = np.zeros(len(theirs), np.float32)
     for _, similarities in _similarities(ours, theirs, rows):
         np.maximum(best, similarities, out=best)
     return best
@@ -74,7 +88,7 @@ def closeness(ours: Index, theirs: Index, rows: Rows) -> Floats:
 
 def _similarities(ours: Index, theirs: Index, rows: Rows) -> Iterator[tuple[int, Floats]]:
     """Each of these rows, which must ascend, with its similarity to all of theirs in the turn that fits best."""
-    step = max(1, _BLOCK // len(theirs.upright))
+    step = max(1, _BLOCK // len(theirs))
     for start in range(0, len(rows), step):
         some = rows[start : start + step]
         upright, turned = ours.upright[some], ours.turned[some[some < ours.wholes]]

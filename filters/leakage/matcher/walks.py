@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from crossworld.filters.leakage.matcher import geometry, shortlist
+from crossworld.filters.leakage.matcher.index import Rows
 from crossworld.filters.leakage.matcher.kin import Kin
 from crossworld.filters.leakage.matcher.looks import Evidence, Look, Viewer
 
@@ -27,9 +28,10 @@ class Walk:
     row: int
     theirs: Viewer
     close_hashes: list[int]
-    neighbours: shortlist.Rows
+    neighbours: Rows
     found: dict[int, Evidence] = field(default_factory=dict)  # copies and near misses, by column
     _read: dict[int, Look] = field(default_factory=dict)  # drawings whose ink has been compared, by column
+    _verdicts: dict[str, Evidence] = field(default_factory=dict)  # of this and earlier searches, by their view's name
 
     @property
     def copies(self) -> list[int]:
@@ -48,10 +50,11 @@ class Walk:
             self._among_kin(list(dict.fromkeys(drawings)), effort.kin)
             columns = [column for column in columns if not is_drawing[column]]
         columns = list(dict.fromkeys(columns))
-        self._among_photos(columns, effort.patience)
-        if not self.copies and not self.ours.view(self.row).is_part:
-            unsettled = [column for column in columns[: effort.glances] if not self._is_settled(column)]
-            self._glance_at(unsettled, effort.patience)
+        with self.ours.verdicts(self.row) as self._verdicts:
+            self._among_photos(columns, effort.patience)
+            if not self.copies and not self.ours.view(self.row).is_part:
+                unsettled = [column for column in columns[: effort.glances] if not self._is_settled(column)]
+                self._glance_at(unsettled, effort.patience)
         return self
 
     def _among_photos(self, columns: list[int], patience: int) -> None:
@@ -61,7 +64,7 @@ class Walk:
             if self.is_crowded or (misses >= patience and column not in self.close_hashes):
                 break
             if not self._is_settled(column):
-                is_copy = self._note(Look(self.ours, self.row, self.theirs, column))
+                is_copy = self._look_at(column)
                 if not is_copy and column not in self.close_hashes:
                     misses += 1
 
@@ -69,7 +72,7 @@ class Walk:
         """Look at the one neighbour whose keypoints fit best, since a heavy crop may rank far down."""
         if len(columns) > skipped:
             votes = geometry.votes(self.ours.details(self.row), [self.theirs.details(column) for column in columns])
-            self._note(Look(self.ours, self.row, self.theirs, columns[skipped + int(votes[skipped:].argmax())]))
+            self._look_at(columns[skipped + int(votes[skipped:].argmax())])
 
     def _among_kin(self, columns: list[int], depth: int) -> None:
         own = self.ours.photos.owners[self.row]
@@ -92,7 +95,7 @@ class Walk:
                 is_new = before is None or look.laid.likeness > before.laid.likeness + 0.02
                 if is_new and look.may_be_copy:
                     self._read[look.column] = look
-                if not (is_new and self._note(look)):
+                if not (is_new and self._note(look.column, look.evidence())):
                     misses += 1
             if misses >= 2 or self.is_crowded:
                 break
@@ -102,9 +105,14 @@ class Walk:
         owners = self.theirs.photos.owners
         return owners[column] in (self.ours.photos.owners[self.row], *(owners[copy] for copy in self.copies))
 
-    def _note(self, look: Look) -> bool:
-        """Keep what a look shows, and say whether it is a copy."""
-        evidence = look.evidence()
+    def _look_at(self, column: int) -> bool:
+        """Take a close look, unless an earlier search has. Says whether it is a copy."""
+        if (name := self.theirs.name(column)) not in self._verdicts:
+            self._verdicts[name] = Look(self.ours, self.row, self.theirs, column).evidence()
+        return self._note(column, self._verdicts[name])
+
+    def _note(self, column: int, evidence: Evidence) -> bool:
+        """Keep what a look has shown, and say whether it is a copy."""
         if evidence.is_copy or (not evidence.parts and (evidence.similarity or 0) >= _NEAR_MISS):
-            self.found[look.column] = evidence
+            self.found[column] = evidence
         return evidence.is_copy
