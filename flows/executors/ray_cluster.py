@@ -117,7 +117,7 @@ def _run_packed(packed: bytes, name: str, shard: Path, import_paths: list[str]) 
     return run_step(getattr(_unpacked(packed), name), shard)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=4)  # the steps have several owners, which take turns
 def _unpacked(packed: bytes) -> object:
     """Cached, so that a worker reads the protected sets and loads the parts once in a command."""
     return ray.cloudpickle.loads(packed)
