@@ -4,7 +4,7 @@ import contextvars
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from queue import SimpleQueue
@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 import prefect
 import ray
+from prefect.context import FlowRunContext
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect_ray import RayTaskRunner
 from prefect_ray.context import remote_options
@@ -22,8 +23,10 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from crossworld.errors import CrossworldError, InputError
 from crossworld.flows.build.steps import Step
+from crossworld.flows.executors.head_start import HeadStart
 from crossworld.flows.executors.in_process import Executor, run_step
 from crossworld.flows.executors.prefect_tasks import NamingExecutor
+from crossworld.flows.prefect_server import temporary_server
 from crossworld.system.loopback import HOST
 from crossworld.system.progress import note
 
@@ -125,7 +128,22 @@ def _unpacked(packed: bytes) -> object:
 
 @contextmanager
 def on_ray(address: str | None, wanted: int | None, loads_models: bool, here: Executor) -> Iterator[RayExecutor]:
-    """Connect to Ray. With no address, start a cluster on this machine that lasts as long as the command."""
+    """An executor on Ray. A call from Python may have no Prefect server, and gets one that starts while Ray does."""
+    has_server = isinstance(here, HeadStart) or FlowRunContext.get() or PREFECT_API_URL.value()
+    with ExitStack() as stack:
+        server = None if has_server else stack.enter_context(temporary_server())
+        stack.enter_context(_connected_to_ray(address))
+        if server:
+            stack.enter_context(server.connected())
+        executor = RayExecutor(stack.enter_context(RayTaskRunner[Any]()), wanted, loads_models, here)
+        stack.callback(remove_placement_group, executor.group)
+        note(f"Working on Ray with {executor.count} workers")
+        yield executor
+
+
+@contextmanager
+def _connected_to_ray(address: str | None) -> Iterator[None]:
+    """With no address, start a cluster on this machine that lasts as long as the command."""
     own = {"address": "local", "include_dashboard": False, "object_store_memory": 2**27, "_node_ip_address": HOST}
     is_theirs = ray.is_initialized()  # a program that calls the Python API may have connected already
     try:
@@ -133,13 +151,7 @@ def on_ray(address: str | None, wanted: int | None, loads_models: bool, here: Ex
     except (ConnectionError, ValueError) as error:
         raise CrossworldError(f"Cannot use Ray at {address or HOST}: {error}") from None
     try:
-        with RayTaskRunner[Any]() as runner:
-            executor = RayExecutor(runner, wanted, loads_models, here)
-            note(f"Working on Ray with {executor.count} workers")
-            try:
-                yield executor
-            finally:
-                remove_placement_group(executor.group)
+        yield
     finally:
         if not is_theirs:
             ray.shutdown()
