@@ -1,4 +1,5 @@
 import gc
+import inspect
 import json
 import os
 import socket
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
-from borrowing import borrow_in_every_store
+from borrowing import borrow_in_every_store, move_to_the_usual_port
 from support import scenes
 from support.stand_in import StandIn
 from typer.testing import CliRunner
@@ -48,9 +49,10 @@ def _own_prefect(tmp_path_factory):
 
 
 @pytest.fixture
-def borrowing(monkeypatch):
+def borrowing(request, server, monkeypatch):
     """For tests of a build's bookkeeping: they take canvases, fingerprints and the like from earlier tests."""
-    borrow_in_every_store(monkeypatch)
+    move_to_the_usual_port(server)
+    borrow_in_every_store(monkeypatch, answers_too="server" not in inspect.signature(request.function).parameters)
 
 
 @pytest.fixture

@@ -61,6 +61,7 @@ def test_a_server_is_found_wherever_prefect_finds_it(elsewhere, variables, writt
     assert prefect_server.server_is_configured() == expected
 
 
+@pytest.mark.usefixtures("borrowing")
 def test_with_no_server_only_a_build_imports_prefect(build, command, tmp_path, monkeypatch, no_prefect):
     monkeypatch.chdir(tmp_path)
     Path("pyproject.toml").write_text('[project]\ndependencies = ["prefect"]')

@@ -10,6 +10,8 @@ from crossworld.flows.build import publish
 from crossworld.run.folder import Run
 from crossworld.run.reviews import Review, Reviews
 
+pytestmark = pytest.mark.usefixtures("borrowing")
+
 
 @pytest.fixture
 def run(tmp_path):

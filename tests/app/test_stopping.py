@@ -125,12 +125,14 @@ def test_serve_stops_with_its_server(stop, free_port):
 
 
 @BOTH
+@pytest.mark.usefixtures("borrowing")
 def test_review_stops(stop, build, tmp_path, number):
     build([item(tmp_path, 1, "blue")], test_pairs=0)
     stop(["review", tmp_path / "run", "--port", 0], number, lambda _, output: "applies them" in output)
 
 
 @BOTH
+@pytest.mark.usefixtures("borrowing")
 def test_score_stops_while_it_waits_for_a_server(stop, build, server, tmp_path, number):
     build([item(tmp_path, 1, "blue")], test_pairs=1)
     server.refuse = lambda request: 503

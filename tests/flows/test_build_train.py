@@ -13,6 +13,8 @@ from crossworld.errors import InputError, ModelError
 from crossworld.release.validate import validate
 from crossworld.run.folder import Run
 
+pytestmark = pytest.mark.usefixtures("borrowing")
+
 
 def reasons(ledger):
     return {name: row["reason"] for name, row in ledger().items()}
@@ -321,7 +323,8 @@ def test_an_interrupted_swap_is_finished_by_the_next_command(build, tmp_path):
         assert contents(run.release) == before
 
 
-def test_damage_in_the_store_is_made_good(build, tmp_path):
+def test_damage_in_the_store_is_made_good(build, tmp_path, monkeypatch):
+    monkeypatch.undo()  # of the borrowing
     rows = [item(tmp_path, 1)]
     build(rows)
     before = contents(tmp_path / "run/release")

@@ -13,6 +13,8 @@ from crossworld.errors import InputError
 from crossworld.run.folder import Run
 from crossworld.run.reviews import Review, Reviews
 
+pytestmark = pytest.mark.usefixtures("borrowing")
+
 COUNT, COLOR, SHAPE, PRESENCE = Category.COUNT, Category.COLOR, Category.SHAPE, Category.PRESENCE
 
 

@@ -14,6 +14,8 @@ from crossworld.reasons import Reason, Stop
 from crossworld.run.folder import Run
 from crossworld.run.reviews import Review, Reviews
 
+pytestmark = pytest.mark.usefixtures("borrowing")
+
 QUICK = {"checks": {"evidence": False, "fidelity": False, "closer_look": False}}
 ALL_TRAIN = QUICK | {"test_pairs": 0}
 

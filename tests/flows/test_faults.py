@@ -65,7 +65,8 @@ def test_a_kill_at_each_moment_of_the_swap(undisturbed, tmp_path):
 def test_a_kill_while_the_split_is_drawn_changes_nothing(undisturbed, tmp_path):
     whole, struck = (shutil.copytree(undisturbed.folder / "whole", tmp_path / name) for name in ("whole", "struck"))
     assert disturbed.build(undisturbed.folder, whole, test_pairs=2) == 0
-    changes = whole.with_suffix(".changes").read_text().splitlines()
+    shutil.copytree(whole / "store/fingerprints", struck / "store/fingerprints")  # spares importing torch again
+    changes = [one for one in whole.with_suffix(".changes").read_text().splitlines() if "/fingerprints/" not in one]
     at = next(number for number, change in enumerate(changes) if "/matches/" in change)
     assert disturbed.build(undisturbed.folder, struck, "kill", at, test_pairs=2) == -signal.SIGKILL
     assert disturbed.build(undisturbed.folder, struck, test_pairs=2) == 0
@@ -94,12 +95,14 @@ def test_a_damaged_image_of_an_earlier_pair_is_restored_from_the_release(build, 
 
 @pytest.mark.parametrize("fault", [429, "I would rather not.", b"<html>"])
 @pytest.mark.parametrize("cue", ["You plan", "Leave everything else"])
+@pytest.mark.usefixtures("borrowing")
 def test_a_failing_planner_or_editor_is_retried_and_is_never_a_rejection(build, server, tmp_path, fault, cue):
     server.behave = lambda request: fault if cue in request.text else stand_in.sensible(request)
     assert build([item(tmp_path, 1)], test_pairs=0).lost == {"model_error": 1}
     assert sum(cue in request.text for request in server.requests) == 4
 
 
+@pytest.mark.usefixtures("borrowing")
 def test_a_run_in_which_everything_fails_stops_early(build, server, tmp_path, monkeypatch):
     row = item(tmp_path, 1)
     rows = [row | {"id": n, "question": f"What color is disc {n}?"} for n in range(200)]

@@ -18,6 +18,8 @@ from crossworld.app.review.index import PairIndex
 from crossworld.errors import InputError
 from crossworld.run.folder import Run
 
+pytestmark = pytest.mark.usefixtures("borrowing")
+
 
 class NoWord(Filter):
     def __init__(self, word, reason="has_word"):
@@ -366,7 +368,10 @@ def test_no_run_and_no_release_causes_code_to_be_loaded(mine, quick, command, tm
         ({"planner": Painter()}, "subclass of Planner"),
     ],
 )
-def test_a_part_in_the_wrong_shape_or_place_is_refused_before_any_work(build, server, tmp_path, settings, said):
+def test_a_part_in_the_wrong_shape_or_place_is_refused_before_any_work(
+    build, server, tmp_path, settings, said, monkeypatch
+):
+    monkeypatch.undo()  # of the borrowing
     with pytest.raises(InputError, match=said):
         build([item(tmp_path, 1)], test_pairs=0, **settings)
     assert server.requests == server.trials == []
@@ -381,6 +386,7 @@ def test_use_overrides_the_guess_from_the_architecture(tiny):
         kind_of(tiny("klein", use="kline"))
 
 
-def test_models_are_freed_when_the_build_returns(mine, served, tmp_path):
+def test_models_are_freed_when_the_build_returns(mine, served, tmp_path, monkeypatch):
+    monkeypatch.undo()  # of the borrowing
     mine([item(tmp_path, 1, "blue")], **served)
     assert sys.modules["crossworld.models.memory"].memory._loaded == {}

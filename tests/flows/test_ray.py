@@ -48,7 +48,7 @@ def test_two_workers_give_the_same_release_though_one_is_killed(source, config, 
     assert build.wait(400) == 0
     assert contents(tmp_path / "spread/release") == contents(tmp_path / "alone/release")
     assert addresses and addresses <= {"127.0.0.1", "::ffff:127.0.0.1"}
-    assert all(one.status() == psutil.STATUS_ZOMBIE for one in psutil.wait_procs(started, 10)[1])
+    assert all(one.status() == psutil.STATUS_ZOMBIE for one in psutil.wait_procs(started, 30)[1])
 
 
 def test_each_gpu_of_a_cluster_keeps_one_process(

@@ -14,6 +14,8 @@ from crossworld.reasons import Reason
 from crossworld.run.folder import Run
 from crossworld.run.reviews import Review, Reviews
 
+pytestmark = pytest.mark.usefixtures("borrowing")
+
 NAMES = [*Reason, "kept"]
 
 

@@ -1,5 +1,6 @@
 """Random stories of one run: whatever is done to it, no pair is lost in silence and none crosses the split."""
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
@@ -121,6 +122,7 @@ class Story(RuleBasedStateMachine):
         self.shipped = now
 
 
+@pytest.mark.usefixtures("borrowing")
 def test_no_story_loses_a_pair_in_silence_or_moves_one_across_the_split(tmp_path_factory, server, served):
     effort = settings(
         max_examples=5, stateful_step_count=10, phases=[Phase.generate], suppress_health_check=list(HealthCheck)

@@ -16,6 +16,8 @@ from crossworld.rates import Rate
 from crossworld.records import Case
 from crossworld.run.reviews import Review, Reviews
 
+pytestmark = pytest.mark.usefixtures("borrowing")
+
 
 @pytest.fixture
 def judge(command, config, tmp_path):

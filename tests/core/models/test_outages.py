@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import ExitStack
 
 import pytest
 from support import stand_in
@@ -14,6 +15,7 @@ from crossworld.models.vlm import Prompt
 from crossworld.models.vlm.asking import written
 from crossworld.run.store import Store
 from crossworld.settings import ModelSettings
+from crossworld.system.progress import listening
 
 LOADING = 503, {"error": {"message": "Loading model"}}
 RESTART = [stand_in.HANG_UP, "closed", 502, 504, 503, (400, {"error": "The model is loading"}), 404]
@@ -24,10 +26,17 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr(outages, "_PAUSE", 0.01)
 
 
-def go_down(server, phases, seconds=0.15):
-    """Start to pass through the phases of a restart, and give the reply for the request in flight."""
+def go_down(server, phases, seconds=0.1):
+    """Start to pass through the phases of a restart, and give the reply for the request in flight.
+
+    The clock starts when the client has noticed, which on a loaded machine may be later than all the phases last.
+    """
+    noticed, watching = threading.Event(), ExitStack()
+    watching.enter_context(listening(lambda note: "Waiting" in note and noticed.set()))
 
     def restart():
+        with watching:
+            noticed.wait(30)
         for phase in phases:
             if phase == "closed":
                 server.close()
@@ -55,6 +64,7 @@ def write(url, texts, folder, **settings):
 
 
 @pytest.mark.parametrize("cue", ["You plan", "Leave everything else", "Choices", "Someone was asked"])
+@pytest.mark.usefixtures("borrowing")
 def test_a_build_waits_through_a_restart_in_every_role(build, server, served, tmp_path, capsys, cue):
     planner, editor, beta = ({"model": f"{server.url}#{name}", "retries": 0} for name in ("alpha", "painter", "beta"))
     struck = restarts_at(server, lambda request: cue in request.text and not stand_in.is_trial(request))
@@ -126,6 +136,7 @@ def test_a_server_that_now_refuses_everything_stops_the_work_whatever_is_stored(
     assert len(server.requests) < 70
 
 
+@pytest.mark.usefixtures("borrowing")
 def test_a_shard_of_refused_items_does_not_stop_a_later_build(build, server, tmp_path):
     row = item(tmp_path, 1, "blue")
     rows = [row | {"id": n, "question": f"What color is disc {n}{' (banned)' * (n > 1)}?"} for n in range(48)]
