@@ -8,6 +8,7 @@ from functools import partial
 from crossworld.flows.build import intake, splitting
 from crossworld.flows.build.filling import Filling
 from crossworld.flows.build.forecast import forecast
+from crossworld.flows.build.groundwork import Groundwork
 from crossworld.flows.build.joining import join_with_earlier
 from crossworld.flows.build.preflight import check_inputs, prepare
 from crossworld.flows.build.publish import Reports, publish
@@ -19,6 +20,7 @@ from crossworld.flows.executors.in_process import Executor
 from crossworld.run.folder import Run
 from crossworld.run.funnel import Funnel
 from crossworld.run.history import History
+from crossworld.run.store import Store
 from crossworld.settings import Settings
 from crossworld.system.garbage import collecting_rarely
 
@@ -27,11 +29,13 @@ _TOP_UPS = 4
 
 def build_train(settings: Settings, executor: Executor, reports: Reports) -> Funnel:
     run = Run(check_inputs(settings))
-    sources = intake.Sources(settings)
     with run.claim(), collecting_rarely():
+        store = Store(run.store)
+        with run.unmade_on_error():  # a source that is refused leaves no folder behind
+            sources = intake.Sources(settings, store, run.work)
         history = History(run)
         splitting.check_split_is_kept(history, settings.test_pairs)
-        steps, inputs = prepare(settings, sources, run, executor)
+        steps, inputs = prepare(settings, sources, run, store, executor)
 
         first, lost_pairs = _build(sources, history, steps, executor, reports)
         funnel = first
@@ -50,11 +54,12 @@ def _build(
 ) -> tuple[Funnel, bool]:
     """Make and publish a release. Also gives whether it has fewer pairs than the quotas were filled with."""
     settings, run = steps.settings, history.run
-    cases = sources.read(steps.store)
+    cases = sources.read()
     cases = intake.dedupe(cases)
     cases = map(history.recognise, cases)
 
-    sequence = StepSequence(steps, executor, history, sources.has_bare_photos)
+    has_split = splitting.will_have_split(history, settings.test_pairs, bool(steps.protection.sets))
+    sequence = StepSequence(steps, executor, history, sources.has_bare_photos, Groundwork(steps.protection, has_split))
     shards = Shards(run.work, settings.shard_size, at_once=executor.count)
     work: Filling | InOrder
     if settings.has_quotas:
@@ -71,8 +76,8 @@ def _build(
     draft.notes += splitting.split_for_build(selection, history, draft.recipe, settings)
     if isinstance(work, Filling):
         draft.quotas = work.quotas
-        draft.forecast = forecast(work.cases(), sources.whole_size()) if settings.limit else None
+        draft.forecast = forecast(work.cases(), sources.whole_size) if settings.limit else None
     elif settings.limit or settings.pairs:
-        draft.forecast = forecast(work.whole_items(), sources.whole_size())
+        draft.forecast = forecast(work.whole_items(), sources.whole_size)
     funnel = publish(draft, selection, history, reports)
     return funnel, isinstance(work, Filling) and funnel.kept < work.pairs

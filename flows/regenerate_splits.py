@@ -8,7 +8,7 @@ from crossworld.config import load_settings
 from crossworld.errors import InputError
 from crossworld.filters.leakage.protection import Protection
 from crossworld.flows.build.inputs import list_protected, updated_state
-from crossworld.flows.build.intake import Sources
+from crossworld.flows.build.intake import sources_with_held_out
 from crossworld.flows.build.publish import Draft, Reports, publish
 from crossworld.flows.build.selection import Selection
 from crossworld.flows.build.splitting import moved_to_test, record_split
@@ -97,7 +97,7 @@ def _protected_sets(run: Run, settings: Settings, flags: Mapping[str, Any]) -> l
     with_held_out: set[Path] = set()
     if own := [path for path in settings.protect if path in sources]:
         settings = load_settings(out=run.folder, source=own, **flags)  # with the way in which they were read
-        with_held_out = Sources(settings).with_held_out
+        with_held_out = sources_with_held_out(settings)
     return updated_state(run, settings, with_held_out).protected
 
 

@@ -1,11 +1,12 @@
 """A kept case as the rows of a release."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from crossworld.records import LETTERS, Case, Scores
-from crossworld.release.making import Making
+from crossworld.release.making import Making, MakingCount
 from crossworld.system.files import without_folders
 from crossworld.text.answers import query
 
@@ -25,15 +26,31 @@ def shape_of(value: object) -> object:
     return frozenset(map(shape_of, value)) if isinstance(value, list) else type(value).__name__
 
 
-def carried_fields(cases: Iterable[Case]) -> dict[str, bool]:
-    """The sources' own `extra_info` fields, each with whether it has one shape in all rows."""
-    shapes: dict[str, list[object]] = {}
-    count = 0
-    for case in cases:
-        count += 1
-        for name, value in case.task.extra_info.items():
-            shapes.setdefault(name, []).append(shape_of(value))
-    return {name: len(found) == count and len(set(found)) == 1 for name, found in sorted(shapes.items())}
+class Columns:
+    """Learns from all pairs which columns the rows need, since every row must have the same."""
+
+    def __init__(self) -> None:
+        self._making = MakingCount()
+        self._shapes: dict[str, Counter[object]] = defaultdict(Counter)
+        self._in_train = 0
+
+    def add(self, case: Case) -> None:
+        if case.outcome != "kept":
+            return
+        self._making.add(case)
+        if case.split == "train":
+            self._in_train += 1
+            for name, value in case.task.extra_info.items():
+                self._shapes[name][shape_of(value)] += 1
+
+    @property
+    def making(self) -> Making | None:
+        return self._making.result()
+
+    @property
+    def carried(self) -> dict[str, bool]:
+        """The sources' own `extra_info` fields, each with whether it has one shape in all rows of train."""
+        return {name: list(self._shapes[name].values()) == [self._in_train] for name in sorted(self._shapes)}
 
 
 def train_row(case: Case, carried: dict[str, bool], making: Making | None) -> Json:

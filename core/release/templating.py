@@ -1,6 +1,7 @@
 """Filling in the templates of a release and its exports."""
 
 import re
+from functools import cache
 
 import jinja2
 
@@ -9,11 +10,16 @@ from crossworld.text.counting import counted
 
 
 def render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
+
+
+@cache
+def _templates() -> jinja2.Environment:
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True)
     pages.filters["counted"] = counted
     pages.filters["code"] = _code
     pages.filters["revision"] = _revision
-    return pages.get_template(template).render(values)
+    return pages
 
 
 def _revision(revision: str) -> str:

@@ -1,9 +1,9 @@
 """Writing a release folder."""
 
+import hashlib
 import json
-import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from importlib import metadata
 from pathlib import Path
@@ -11,7 +11,6 @@ from pathlib import Path
 from crossworld.records import Case
 from crossworld.release import rows
 from crossworld.release.cards import CARD, release_card
-from crossworld.release.making import Making
 from crossworld.release.manifest import NAME, Manifest, Recipe
 from crossworld.release.tables import write_image_folder_tables
 from crossworld.run.reviews import ReviewRecord
@@ -22,15 +21,15 @@ from crossworld.system.parallel import threaded_in_bulk
 
 def write_release(
     folder: Path,
-    pairs: Callable[[], Iterable[Case]],
+    pairs: Iterable[Case],
+    columns: rows.Columns,
     recipe: Recipe,
     review: ReviewRecord | None,
     store: Store,
     earlier: Path,
 ) -> None:
-    """Write a release's tables, images, card and manifest. `pairs` is read thrice, so as not to hold it whole."""
-    carried = rows.carried_fields(case for case in pairs() if case.split == "train")
-    making = Making.of(pairs())
+    """Write a release's tables, images, card and manifest. `columns` must have seen all the pairs."""
+    carried, making = columns.carried, columns.making
     splits, categories, sources = Counter(train=0, test=0), Counter[str](), Counter[str]()
     worlds: dict[str, Blob | None] = {}
     judged = 0
@@ -38,7 +37,7 @@ def write_release(
         (folder / split).mkdir(parents=True)
     with ExitStack() as stack:
         tables = {name: stack.enter_context((folder / f"{name}.jsonl").open("wb")) for name in (*splits, "qc")}
-        for case in pairs():
+        for case in pairs:
             assert case.split
             worlds.update(zip(rows.image_names(case), (case.world_a, case.attempt.world_b), strict=True))
             own_rows = rows.test_rows(case, making) if case.split == "test" else [rows.train_row(case, carried, making)]
@@ -81,4 +80,5 @@ def _place(stored: Path, earlier: Path, target: Path) -> str:
         if (checksum := files.checksum(earlier)).startswith(stored.stem):
             target.hardlink_to(earlier)
             return checksum
-    return files.checksum(Path(shutil.copyfile(stored, target)))
+    target.write_bytes(data := stored.read_bytes())
+    return hashlib.sha256(data).hexdigest()

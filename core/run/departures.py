@@ -1,7 +1,7 @@
 """Accounting for every pair that the last release had and the new one lacks."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
@@ -36,24 +36,28 @@ class Departure(BaseModel):
     variant: int = Field(1, exclude_if=lambda variant: variant == 1)
 
 
-def departures(before: Mapping[int, Shipped], now: Iterable[Case], causes: Mapping[int, str]) -> list[Departure]:
-    """The pairs that no longer ship as they did. `causes` holds what the new ledger cannot tell, by number."""
-    found = dict(causes)
-    if not before:  # spares reading the ledger
-        return []
-    for case in now:
-        if case.number in before and case.number not in found:
+class Departures:
+    """Finds, among a new ledger's cases, the pairs that no longer ship as they did."""
+
+    def __init__(self, before: Mapping[int, Shipped], causes: Mapping[int, str]) -> None:
+        """`causes` holds what the new ledger cannot tell, by number."""
+        self._before, self._causes = before, dict(causes)
+
+    def add(self, case: Case) -> None:
+        if case.number in self._before and case.number not in self._causes:
             if case.reason:
-                found[case.number] = case.reason
-            elif case.attempt.world_b != before[case.number].world_b:
-                found[case.number] = "remade"
-    return [
-        Departure(
-            number=number, id=pair.id, origin=pair.origin, split=pair.split, cause=found[number], variant=pair.variant
-        )
-        for number, pair in before.items()
-        if number in found
-    ]
+                self._causes[case.number] = case.reason
+            elif case.attempt.world_b != self._before[case.number].world_b:
+                self._causes[case.number] = "remade"
+
+    def results(self) -> list[Departure]:
+        return [
+            Departure(
+                number=number, id=pair.id, origin=pair.origin, split=pair.split, cause=cause, variant=pair.variant
+            )
+            for number, pair in self._before.items()
+            if (cause := self._causes.get(number))
+        ]
 
 
 def describe(departed: Sequence[Departure]) -> list[str]:

@@ -6,7 +6,7 @@ import shutil
 import socket
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -93,6 +93,8 @@ class Run:
         self.work = folder / ".work"  # scratch space of the command that holds the lock
         self.draft = self.work / "draft"  # the next release, ledger and reports, while they are written
         self._ready, self._state, self._lock = folder / ".ready", folder / remembered.STATE, folder / ".lock"
+        self._is_new = False  # whether `claim` has made it a run
+        self._new_folders: list[Path] = []  # that `claim` has made, the innermost first
 
     def snapshot_path(self, name: str) -> Path:
         return self.store / "sets" / name / "rows.jsonl"
@@ -124,6 +126,7 @@ class Run:
     def claim(self) -> Iterator["Run"]:
         """Make the folder if need be, lock it, and finish what an interrupted command left."""
         self._refuse_strangers()
+        self._new_folders = [folder for folder in (self.folder, *self.folder.parents) if not folder.exists()]
         self.folder.mkdir(parents=True, exist_ok=True)
         owner = self.work / "owner"
         try:
@@ -134,7 +137,8 @@ class Run:
                 f"{self.folder} is in use by {name}. Wait for it to end, or choose another --out."
             ) from None
         with lock:
-            if not self._state.exists():
+            self._is_new = not self._state.exists()
+            if self._is_new:
                 self.save(RunState())
             self.checked_state()
             self._finish_swap()
@@ -150,6 +154,22 @@ class Run:
                 ) from None
             finally:
                 shutil.rmtree(self.work, ignore_errors=True)
+
+    @contextmanager
+    def unmade_on_error(self) -> Iterator[None]:
+        """If the block refuses its input, remove all that `claim` has just made of a new run."""
+        try:
+            yield
+        except InputError:
+            if self._is_new:
+                for folder in (self.store, self.work):
+                    shutil.rmtree(folder, ignore_errors=True)
+                with suppress(OSError):  # a folder holds something else by now
+                    self._state.unlink()
+                    self._lock.unlink(missing_ok=True)
+                    for folder in self._new_folders:
+                        folder.rmdir()
+            raise
 
     def publish_draft(self) -> None:
         """Put the draft in place. The first rename commits it: from then on, this command or the next does the rest."""

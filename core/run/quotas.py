@@ -87,34 +87,6 @@ class QuotaResult(BaseModel):
     passed_over: int  # items of its categories that ended as `quota_full`
     items: int  # that the run has read
 
-    @classmethod
-    def of(cls, quotas: Sequence[Quota], ledger: Iterable[Case]) -> list["QuotaResult"]:
-        pairs: dict[Category, Counter[Way]] = defaultdict(Counter)
-        passed_over: Counter[Category] = Counter()
-        items = 0
-        for case in ledger:
-            items += case.variant == 1
-            if case.split:
-                pairs[case.plan.category][way_of(case)] += 1
-            elif case.reason is Reason.QUOTA_FULL and case.aim:
-                passed_over[case.aim.category] += 1
-        results = []
-        for quota in quotas:
-            ways = sum((pairs[category] for category in quota.categories), Counter[Way]())
-            if quota.size or ways:
-                shown = [way for two in OPPOSITES if any(ways[one] for one in two) for way in two]
-                results.append(
-                    cls(
-                        name=quota.name,
-                        wanted=quota.size,
-                        pairs=ways.total(),
-                        by_direction={way: ways[way] for way in shown},
-                        passed_over=sum(passed_over[category] for category in quota.categories),
-                        items=items,
-                    )
-                )
-        return results
-
     @property
     def shortfall(self) -> int:
         return max(0, self.wanted - self.pairs)
@@ -148,3 +120,38 @@ class QuotaResult(BaseModel):
             others = counted(self.passed_over, "other was", "others were")
             text += f" It lacks items that go {ways}, so {others} passed over."
         return text
+
+
+class QuotaCount:
+    """Counts a ledger's cases towards the quotas."""
+
+    def __init__(self, quotas: Sequence[Quota]) -> None:
+        self._quotas = quotas
+        self._pairs: dict[Category, Counter[Way]] = defaultdict(Counter)
+        self._passed_over: Counter[Category] = Counter()
+        self._items = 0
+
+    def add(self, case: Case) -> None:
+        self._items += case.variant == 1
+        if case.split:
+            self._pairs[case.plan.category][way_of(case)] += 1
+        elif case.reason is Reason.QUOTA_FULL and case.aim:
+            self._passed_over[case.aim.category] += 1
+
+    def results(self) -> list[QuotaResult]:
+        results = []
+        for quota in self._quotas:
+            ways = sum((self._pairs[category] for category in quota.categories), Counter[Way]())
+            if quota.size or ways:
+                shown = [way for two in OPPOSITES if any(ways[one] for one in two) for way in two]
+                results.append(
+                    QuotaResult(
+                        name=quota.name,
+                        wanted=quota.size,
+                        pairs=ways.total(),
+                        by_direction={way: ways[way] for way in shown},
+                        passed_over=sum(self._passed_over[category] for category in quota.categories),
+                        items=self._items,
+                    )
+                )
+        return results

@@ -1,8 +1,10 @@
 """Reading the sources' rows as numbered cases, and marking those that repeat an earlier one."""
 
+import pickle
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
@@ -23,20 +25,26 @@ _REASONS = {UnsuitableError: Reason.UNSUITABLE, ImageError: Reason.BAD_IMAGE, Pa
 
 
 class Sources:
-    def __init__(self, settings: Settings) -> None:
-        """Read the sources through once, so that a file that is broken halfway is found before any model has run."""
-        self._paths, self._protected, self._limit = settings.source, settings.protect, settings.limit
+    def __init__(self, settings: Settings, store: Store, scratch: Path) -> None:
+        """Read the sources through, so that a file that is broken halfway is found before any model has run.
+
+        The rows wait in `scratch`, and their embedded images in the store, so no source is read again. The exception
+        is one with embedded images, in a build that stops once it has enough pairs: most may never be needed.
+        """
+        self._paths, self._limit, self._store = settings.source, settings.limit, store
         self._reading = Reading(settings.images, settings.columns, readers=settings.readers).along_with(settings.source)
+        self._may_stop_early = bool(settings.wanted_pairs)
+        self._spools: list[Path | None] = []  # for each source
         self.size = 0  # the rows to read
         self.to_edit = 0  # those of them that bring no edit of their own
         self.tallies: list[Tally] = []  # one for each file
-        self.with_held_out: set[Path] = set()  # protected sources that hold a test or validation split
-        for path in self._paths:
-            self._survey(path)
+        for number, path in enumerate(self._paths):
+            self._survey(path, scratch / f"source-{number}")
+        self.with_held_out = sources_with_held_out(settings)
 
-    def read(self, store: Store) -> Iterator[Case]:
+    def read(self) -> Iterator[Case]:
         """A case for each row. Raises an error if the first many rows are all unreadable."""
-        rows = _numbered(islice(self._rows(store.keep_source_image), self._limit))
+        rows = _numbered(islice(chain.from_iterable(map(self._rows, range(len(self._paths)))), self._limit))
         any_readable = False
         for case in threaded_in_bulk(lambda numbered: _source_case(*numbered), rows):
             any_readable |= case.outcome != "error"
@@ -48,34 +56,58 @@ class Sources:
     def has_bare_photos(self) -> bool:
         return any(tally.bare for tally in self.tallies)
 
+    @cached_property
     def whole_size(self) -> int:
         """The number of rows in the sources, whatever the limit."""
-        return sum(1 for _ in self._rows()) if self.size == self._limit else self.size
+        if self.size != self._limit:
+            return self.size
+        return sum(1 for path in self._paths for _ in self._reading.source(path))
 
-    def _survey(self, path: Path) -> None:
-        limit = self._limit
-        # An embedded image is counted by its hash, and stored only once the run's folder is ours.
-        reading = replace(self._reading, keep=lambda data: Path(files.digest(data)))
+    def _survey(self, path: Path, spool: Path) -> None:
+        limit, is_complete = self._limit, True
+
+        def keep(data: bytes) -> Path:
+            nonlocal is_complete
+            if not self._may_stop_early:
+                return self._store.keep_source_image(data)
+            is_complete = False
+            return Path(files.digest(data))  # by which it is counted
+
+        reading = replace(self._reading, keep=keep)
         tables, unknown = reading.tables(path)
         tallies = {table: Tally(table) for table in tables}
-        for row in islice(reading.source(path), limit - self.size if limit else None):
-            self.size += 1
-            assert row.source
-            if row.is_held_out:
-                tallies[row.source].held_out += 1
-            else:
-                tallies[row.source].add_item(row)
-                self.to_edit += not (row.problem or row.edited_image)
+        with spool.open("wb") as file:
+            for row in islice(reading.source(path), limit - self.size if limit else None):
+                self.size += 1
+                assert row.source
+                if row.is_held_out:
+                    tallies[row.source].held_out += 1
+                else:
+                    tallies[row.source].add_item(row)
+                    self.to_edit += not (row.problem or row.edited_image)
+                if is_complete:
+                    pickle.dump(row, file)
+        self._spools.append(spool if is_complete else None)
         if self.size == limit:
             tallies[tables[-1]].remarks.append(f"as far as --limit {limit} reads")
         if unknown:
             tallies[tables[-1]].remarks.append(f"no known rows in {some_of([file.name for file in unknown])}")
         self.tallies += tallies.values()
-        if path in self._protected and next(replace(reading, beside_train=()).held_out(path), None):
-            self.with_held_out.add(path)
 
-    def _rows(self, keep: Callable[[bytes], Path] | None = None) -> Iterator[Row]:
-        return chain.from_iterable(map(replace(self._reading, keep=keep).source, self._paths))
+    def _rows(self, number: int) -> Iterator[Row]:
+        """The rows of one source."""
+        if not (spool := self._spools[number]):
+            yield from replace(self._reading, keep=self._store.keep_source_image).source(self._paths[number])
+            return
+        with spool.open("rb") as file:
+            while file.peek(1):
+                yield pickle.load(file)
+
+
+def sources_with_held_out(settings: Settings) -> set[Path]:
+    """The sources that are protected too, and hold a test or validation split."""
+    reading = Reading(settings.images, settings.columns, readers=settings.readers)
+    return {path for path in settings.source if path in settings.protect and next(reading.held_out(path), None)}
 
 
 def dedupe(cases: Iterable[Case]) -> Iterator[Case]:

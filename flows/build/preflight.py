@@ -66,9 +66,11 @@ def _check_numbers(settings: Settings) -> None:
         raise InputError(f"--test-pairs {settings.test_pairs} is more than {asked}.")
 
 
-def prepare(settings: Settings, sources: Sources, run: Run, executor: Executor) -> tuple[Steps, list[str]]:
+def prepare(
+    settings: Settings, sources: Sources, run: Run, store: Store, executor: Executor
+) -> tuple[Steps, list[str]]:
     """Check the protected sets, the parts and the models. Gives the build's steps, and its inputs as printed."""
-    store, earlier = Store(run.store), run.state()
+    earlier = run.state()
     inputs = list_sources(sources.tallies)
     state = updated_state(run, settings, sources.with_held_out)
     protection = Protection(settings.leakage, store, state.protected, run)

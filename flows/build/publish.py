@@ -1,6 +1,6 @@
 """Publishing: write the ledger, the release and the reports beside the old ones, check them, and swap them in."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -10,14 +10,16 @@ from crossworld.filters.leakage.audit import Audit
 from crossworld.flows.build.selection import Selection
 from crossworld.records import Case
 from crossworld.release.manifest import NAME, Recipe
-from crossworld.release.validate import validate
+from crossworld.release.reader import ReleaseReader
+from crossworld.release.rows import Columns
+from crossworld.release.validate import problems_of
 from crossworld.release.writer import write_release
 from crossworld.run.advice import Setup, advise
-from crossworld.run.departures import departures, describe
-from crossworld.run.folder import ProtectedSet, read_cases, write_cases
+from crossworld.run.departures import Departures, describe
+from crossworld.run.folder import ProtectedSet, line_of, read_cases
 from crossworld.run.funnel import Forecast, Funnel
 from crossworld.run.history import History
-from crossworld.run.quotas import Quota, QuotaResult
+from crossworld.run.quotas import Quota, QuotaCount
 from crossworld.run.store import Store
 from crossworld.settings import PROFILES
 from crossworld.system import files
@@ -55,10 +57,9 @@ def publish(draft: Draft, selection: Selection, history: History, reports: Repor
     audit.against, audit.test_in_protected = draft.recipe.protected, len(selection.test_in_protected)
     audit.has_split = any(one.right == "test" for one in audit.comparisons)
     ledger, release, pages = (run.draft / part.name for part in (run.ledger, run.release, run.reports))
-    write_cases(ledger, map(selection.place, draft.cases()))
-
-    def pairs() -> Iterator[Case]:
-        return (case for case in read_cases(ledger) if case.outcome == "kept")
+    columns, quotas, departures = Columns(), QuotaCount(draft.quotas), Departures(history.shipped, draft.causes)
+    placed = map(selection.place, draft.cases())
+    funnel = Funnel.of(_written(placed, ledger, counts=[columns.add, quotas.add, departures.add]), run.folder)
 
     draft.recipe.test_in_protected = len(selection.test_in_protected)
     draft.recipe.test_against_filters = len(selection.against_filters)
@@ -68,24 +69,38 @@ def publish(draft: Draft, selection: Selection, history: History, reports: Repor
             "The card gives no precision, since new pairs fall into the reviewed sample. "
             "Judge them in `crossworld review`, and build again."
         )
-    write_release(release, pairs, draft.recipe, review, store, run.release)
-    # The manifest holds every file's checksum, so an unchanged release need not be decoded again.
-    if problems := store.one("validations", list[str], files.checksum(release / NAME), lambda: validate(release)):
+    pairs = (case for case in read_cases(ledger) if case.outcome == "kept")
+    write_release(release, pairs, columns, draft.recipe, review, store, run.release)
+    if problems := _problems_of(release, store):
         raise CrossworldError("The new release is invalid and was not put in place:\n" + "\n".join(problems[:10]))
 
-    funnel = Funnel.of(read_cases(ledger), run.folder)
     funnel.notes, funnel.forecast, funnel.audit = draft.notes, draft.forecast, audit.lines
-    if draft.quotas:
-        funnel.quotas = QuotaResult.of(draft.quotas, read_cases(ledger))
+    funnel.quotas = quotas.results()
     funnel.advice = advise(funnel.breakdown, _setup_of(draft.recipe))
     reports.write_report(pages, funnel, read_cases(ledger), store)
     reports.write_audit(pages, audit)
     funnel.spared = draft.spared
-    funnel.departures = departures(history.shipped, read_cases(ledger), draft.causes)
+    funnel.departures = departures.results()
     funnel.notes += describe(funnel.departures)
     _draft_records(draft, history, funnel)
     run.publish_draft()
     return funnel
+
+
+def _written(cases: Iterable[Case], ledger: Path, counts: Sequence[Callable[[Case], None]]) -> Iterator[Case]:
+    """Write each case to the ledger, show it to the counts, and pass it on. One pass then does for all."""
+    with files.replacing(ledger) as file:
+        for case in cases:
+            file.write(line_of(case))
+            for count in counts:
+                count(case)
+            yield case
+
+
+def _problems_of(release: Path, store: Store) -> list[str]:
+    """Validate a release, unless it has been before. Its manifest holds every file's checksum."""
+    key = files.checksum(release / NAME)
+    return store.one("validations", list[str], key, lambda: problems_of(ReleaseReader(release), store))
 
 
 def _setup_of(recipe: Recipe) -> Setup:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import chain, count, cycle
 from pathlib import Path
 
+from crossworld.flows.build.groundwork import Groundwork
 from crossworld.flows.build.steps import Step, Steps
 from crossworld.flows.build.variants import Variants
 from crossworld.flows.executors.in_process import Executor
@@ -16,6 +17,7 @@ class StepSequence:
     executor: Executor
     history: History
     has_bare_photos: bool
+    groundwork: Groundwork
 
     def make_pairs(self, shard: Path) -> None:
         """Take a shard's items through the steps, until each is a pair or has a reason why not."""
@@ -31,6 +33,8 @@ class StepSequence:
         self.executor.run(steps.find_leaked_edits, shard)
         if steps.chosen_filters:
             self.executor.run(steps.apply_filters, shard)
+        if self.executor.count > 1:  # a lone worker would only do more than the driver turns out to need
+            self.executor.run(self.groundwork.prepare_release, shard)
 
     def sort(self, shard: Path) -> None:
         self.executor.run(self.steps.sort, shard)

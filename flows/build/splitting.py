@@ -28,6 +28,13 @@ def check_split_is_kept(history: History, test_pairs: int | None) -> None:
         )
 
 
+def will_have_split(history: History, test_pairs: int | None, is_protected: bool) -> bool:
+    """Whether a build keeps or draws a test split. Unasked, it draws one only while no release has had a pair."""
+    if history.test or test_pairs is not None:
+        return bool(history.test or test_pairs)
+    return not (is_protected or history.has_pairs)
+
+
 def split_for_build(selection: Selection, history: History, recipe: Recipe, settings: Settings) -> list[str]:
     """Divide the pairs as before, or for the first time. Gives what the user should know about it."""
     if history.test:
@@ -60,10 +67,10 @@ def _keep_split(selection: Selection, history: History) -> list[str]:
 
 
 def _first_split(selection: Selection, history: History, settings: Settings) -> list[str]:
-    """Draw a test split if one is asked for. Unasked, only while no release has had a pair in train."""
-    if settings.test_pairs == 0 or (settings.test_pairs is None and selection.protection.sets):
-        return []
-    if settings.test_pairs is None and history.has_pairs:
+    is_protected = bool(selection.protection.sets)
+    if not will_have_split(history, settings.test_pairs, is_protected):
+        if settings.test_pairs == 0 or is_protected:
+            return []
         return ["This run has no test split. `crossworld regenerate-splits RUN --test-pairs N` draws one."]
     split, notes = draw_split(selection.members(), settings.test_pairs, settings.seed, settings.max_category_share)
     selection.divide(split, settings.seed)

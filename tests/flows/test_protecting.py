@@ -18,6 +18,7 @@ from crossworld.filters.leakage.questions import QuestionIndex, question_ties
 from crossworld.run.store import Store
 from crossworld.sources import Reading
 
+pytestmark = pytest.mark.usefixtures("borrowing")
 QUICK = {"checks": {"evidence": False, "fidelity": False, "closer_look": False}}
 
 

@@ -22,6 +22,7 @@ from crossworld.release.validate import validate
 from crossworld.run.folder import Run
 from crossworld.run.reviews import Review, Reviews
 
+pytestmark = pytest.mark.usefixtures("borrowing")
 QUICK = {"checks": {"evidence": False, "fidelity": False}}
 
 
@@ -175,7 +176,7 @@ def test_a_rerun_and_a_draw_that_fails_change_nothing(build, ledger, tmp_path, m
             regenerate_splits(tmp_path / "run", **request)
     for against, told in ((held_out, "--test-pairs 1 --protect"), ("items.jsonl", "Every pair leaks")):
         assert told in crossworld.audit(tmp_path / "run", tmp_path / "audit", tmp_path / against).lines[-1]
-    monkeypatch.setattr(publish, "validate", lambda _: ["broken"])
+    monkeypatch.setattr(publish, "problems_of", lambda *_: ["broken"])
     with pytest.raises(CrossworldError, match="not put in place"):
         regenerate_splits(tmp_path / "run", test_pairs=2)
     assert outside_store(tmp_path / "run") == before

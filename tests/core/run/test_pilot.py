@@ -17,7 +17,7 @@ from crossworld.flows.build.forecast import forecast
 from crossworld.imaging.geometry import Box, Size
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Aim, Attempt, Belief, Case, Change, Item, Plan
-from crossworld.release.making import Making
+from crossworld.release.making import MakingCount
 from crossworld.run.advice import Setup, advise
 from crossworld.run.breakdown import Breakdown, Loss, threshold_missed
 from crossworld.run.funnel import Funnel
@@ -84,7 +84,11 @@ def test_an_item_gave_a_pair_if_any_variant_did_and_a_photo_that_was_never_asked
     first, unasked = case(1, None, ends="rejected_in_review"), case(2, ends="held_out", asks=("", ""))
     second, third = (case(1, None, variant=variant) for variant in (2, 3))
     assert counts(funnel_of([first, unasked, second, third]).breakdown.categories) == {"color": (1, 1, 2)}
-    assert Making.of([second]) is None and Making.of([second, third]).variants == 1
+    making = MakingCount()
+    making.add(second)
+    assert making.result() is None
+    making.add(third)
+    assert making.result().variants == 1
 
 
 def test_beside_a_forecast_the_yield_is_of_the_same_items():
