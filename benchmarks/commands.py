@@ -43,8 +43,6 @@ COMMANDS = {
     "crossworld.build, unchanged": python("import crossworld", "crossworld.build('items.jsonl', 'run', 'config.toml')"),
     "regenerate-splits": command("regenerate-splits redrawn --test-fraction 0.3"),
     "crossworld.regenerate_splits": python("import crossworld", "crossworld.regenerate_splits('redrawn', None, 0.3)"),
-    "audit-leakage": command("audit-leakage run --out audit-1"),
-    "crossworld.audit": python("import crossworld", "crossworld.audit('run', 'audit-2')"),
 }
 
 
