@@ -59,10 +59,8 @@ def _check_at_a_glance(config: Path | None, flags: dict[str, Any]) -> None:
     """Refuse bad settings and unknown formats before there is a flow run."""
     from crossworld.config import load_settings
     from crossworld.flows.build.preflight import check_inputs
-    from crossworld.sources import Reading
+    from crossworld.flows.executors.choosing import check_formats
 
     settings = load_settings(config, **flags)
     check_inputs(settings)
-    if not settings.readers:  # the user's own may be slow, and would read the source twice
-        for path in settings.source:
-            next(Reading(settings.images, settings.columns).source(path))
+    check_formats(settings)

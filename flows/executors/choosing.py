@@ -17,6 +17,7 @@ from crossworld.flows.executors.in_process import Executor
 from crossworld.models.freeing import freeing_models
 from crossworld.run.funnel import Funnel
 from crossworld.settings import Settings
+from crossworld.sources import Reading
 from crossworld.system.gpus import gpu_count
 from crossworld.system.progress import note
 
@@ -31,6 +32,13 @@ def run_build(config: Path | None, flags: dict[str, Any], here: Executor, report
         finally:
             for _, part in settings.parts:
                 part.finish()
+
+
+def check_formats(settings: Settings) -> None:
+    """Read each source's first row, so that one in no known format is refused before Prefect or Ray is waited for."""
+    if not settings.readers:  # the user's own may be slow, and would read the source twice
+        for path in settings.source:
+            next(Reading(settings.images, settings.columns).source(path))
 
 
 @contextmanager
@@ -49,11 +57,14 @@ def _chosen(config: Path | None, flags: dict[str, Any], here: Executor) -> Itera
     if not address and wanted <= 1:
         yield settings, here
         return
+    check_formats(settings)
     if "prefect" not in sys.modules:  # a call from Python, which did not ask for a line on each task
         os.environ.setdefault("PREFECT_LOGGING_LEVEL", "ERROR")
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if not address:  # despite its name, this is what keeps a cluster of our own on loopback on Linux too
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        # Ray would start a process for each core, and use none of them, as our workers have their own environments.
+        os.environ.setdefault("RAY_enable_worker_prestart", "0")
     from crossworld.flows.executors.ray_cluster import on_ray
 
     with on_ray(address, settings.workers, loads_models, here) as executor:

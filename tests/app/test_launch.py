@@ -79,6 +79,10 @@ def test_bad_input_and_a_failing_model_wait_for_no_server(command, config, serve
     for flags, cause in ((["--pairs", 1, "--quota", "color=2"], "quotas add up"), ([], "401")):
         result = command(*build, *flags)
         assert result.exit_code == 2 and cause in result.stderr
+    source.write_text("no rows")
+    for workers in (1, 2):
+        result = command(*build, "--workers", workers)
+        assert result.exit_code == 2 and "items.jsonl" in result.stderr
 
 
 def test_a_server_that_cannot_start_says_why(monkeypatch):

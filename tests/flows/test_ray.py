@@ -56,6 +56,7 @@ def test_each_gpu_of_a_cluster_keeps_one_process(
 ):
     """Ray counts GPUs as it is told to, so this needs none."""
     environment = command_environment | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_DEDUP_LOGS": "0"}
+    environment["RAY_enable_worker_prestart"] = "0"
     start = ["ray", "start", "--head", "--block", "--num-gpus=2", f"--port={free_port}", "--include-dashboard=false"]
     start += ["--disable-usage-stats", f"--object-store-memory={2**27}"]
     head, seen = psutil.Popen(start, env=environment, stdout=subprocess.PIPE, text=True), set()
