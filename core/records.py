@@ -255,6 +255,8 @@ class Case(BaseModel):
     world_a: Blob | None = None
     is_native: bool = False  # world A is at its own size, not on the canvas
     ignores_profile: bool = False  # world A was stored before colour profiles were applied, and B must match it
+    # A version before 0.7.0 laid world A and stored its results for the whole canvas, so models still get that.
+    is_shown_padded: bool = Field(False, exclude_if=is_empty)
     aim: Aim | None = Field(None, exclude_if=is_empty)  # from a quota, or for a bare photo
     # Of a bare photo: the questions that were written for it and given up, each with the reason.
     dropped_questions: tuple[tuple[str, Stop], ...] = Field((), exclude_if=is_empty)
@@ -264,6 +266,7 @@ class Case(BaseModel):
     options: tuple[str, ...] = ()  # shuffled by the seed
     taken: tuple[str, ...] = Field((), exclude_if=is_empty)  # world B's answers in the item's earlier variants
     scores: Scores = {}  # on world A
+    shown_size: Size | None = Field(None, exclude_if=is_empty)  # of the photo, as the verifiers saw it last
     attempts: list[Attempt] = []
     stop: Stop | None = None
     verified: bool = False

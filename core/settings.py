@@ -21,6 +21,7 @@ from pydantic import (
 from crossworld.categories import SHORT_NAMES, Category, category_named
 from crossworld.options import Option
 from crossworld.parts.own import OwnPart
+from crossworld.reasons import is_empty
 from crossworld.run import remembered
 from crossworld.text.prompt_file import PromptFile
 
@@ -94,6 +95,7 @@ class Checks(Section):
     margin: Share = 0.2  # by how much the right option's probability must lead the next
     min_shift: float = Field(5, ge=1)  # the factor by which the edit must raise the new answer's odds against the old
     max_yes_lean: float = Field(1, ge=1)  # the largest lean to yes, as a factor on its odds, that is corrected
+    full_detail: bool = Field(False, exclude_if=is_empty)  # never show the verifiers a photo scaled down
     closer_look: bool = True
     evidence: bool = False  # also ask whether the new answer is visible and the old one false
     fidelity: bool = False  # also show both worlds to the judge

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from crossworld.imaging.viewport import Viewport
 from crossworld.models.model import Model
 from crossworld.models.vlm import Question, Quiz
 from crossworld.parts.tools import Tools
@@ -15,13 +16,18 @@ class Asked(NamedTuple):
     case: Case
     pictures: tuple[Path, ...]
     questions: dict[str, Question]  # by the name of the check
+    viewport: Viewport | None = None
+    hoped_for: str | None = None  # the answer to the first question, without which the others do not matter
 
 
 def ask(model: Model, asked: Sequence[Asked], tools: Tools, label: str) -> list[dict[str, Belief] | Stop]:
-    """For each entry, the model's beliefs under the names that its questions have."""
-    work = [(one.case, Quiz(one.pictures, tuple(one.questions.values()))) for one in asked]
+    """For each entry, the model's beliefs under the names of the questions that it was asked."""
+    work = []
+    for one in asked:
+        hoped_for = one.hoped_for if one.viewport else None  # scores for the whole canvas are stored in full
+        work.append((one.case, Quiz(one.pictures, tuple(one.questions.values()), one.viewport, hoped_for)))
     return [
-        beliefs if isinstance(beliefs, Stop) else dict(zip(one.questions, beliefs, strict=True))
+        beliefs if isinstance(beliefs, Stop) else dict(zip(one.questions, beliefs, strict=False))
         for one, beliefs in zip(asked, tools.call(model, work, label), strict=True)
     ]
 

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from crossworld.filters.asking import Asked, ask
 from crossworld.filters.base import Candidate, Filter, Verdict
+from crossworld.filters.detail import viewport_of
 from crossworld.models.model import Model
 from crossworld.models.vlm import YES_NO, Question
 from crossworld.parts.tools import Tools
@@ -32,7 +33,9 @@ class NoCaption(Filter):
             if not (self.spares_recolouring and pair.case.plan.recolouring)
         ]
         asked = [
-            Asked(pair.case, (world,), _QUESTION) for pair, _ in suspects for world in (pair.image_a, pair.image_b)
+            Asked(pair.case, (world,), _QUESTION, viewport_of(pair.case))
+            for pair, _ in suspects
+            for world in (pair.image_a, pair.image_b)
         ]
         for verifier in self.verifiers:
             beliefs = ask(verifier, asked, tools, "captions")

@@ -13,6 +13,7 @@ from crossworld.filters.base import Candidate, Filter, Verdict
 from crossworld.filters.flip import question_of
 from crossworld.imaging import images
 from crossworld.imaging.geometry import CANVAS, Box, placement
+from crossworld.imaging.viewport import Viewport, with_pixels
 from crossworld.models.model import Model
 from crossworld.models.vlm import YES_NO, Question
 from crossworld.parts.tools import Tools
@@ -23,6 +24,7 @@ from crossworld.system.parallel import threaded_map
 
 _LOCAL = Category.COLOR, Category.SHAPE, Category.PRESENCE  # the others need the whole scene
 _MIN_SIDE = 384
+_SHOWN_PIXELS = 512 * 512
 _ROOM = 1.3  # the crop's side, against the region's longer one
 _MAX_SHARE = 0.4  # of the photo; a larger crop shows nothing new
 
@@ -68,7 +70,10 @@ def _look(
     remaining = [
         (case, crop, one) for case, crop, one in zip(cases, crops, verdicts, strict=True) if crop and not one.stop
     ]
-    asked = [Asked(case, (tools.store.path(crop),), {"closer": _question(case)}) for case, crop, _ in remaining]
+    asked = [
+        Asked(case, (tools.store.path(crop),), {"closer": _question(case)}, _viewport(case))
+        for case, crop, _ in remaining
+    ]
     for (case, _, verdict), beliefs in zip(remaining, ask(verifier, asked, tools, "closer look"), strict=True):
         if isinstance(beliefs, Stop):
             verdict.stop = beliefs
@@ -92,6 +97,12 @@ def _close_ups(worlds: Sequence[tuple[Case, Blob | None]], tools: Tools) -> list
         tools.stored("crops", Blob, work, lambda one: one, lambda new: threaded_map(enlarge, new), label="crop")
     )
     return [str(next(made)) if box else None for box in boxes]
+
+
+def _viewport(case: Case) -> Viewport | None:
+    box = _crop(case)
+    assert box
+    return None if case.is_shown_padded else Viewport(box.size, with_pixels(box.size, _SHOWN_PIXELS))
 
 
 def _question(case: Case) -> Question:

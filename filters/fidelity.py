@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from crossworld.filters.asking import Asked, ask, says
 from crossworld.filters.base import Candidate, Filter, Verdict
+from crossworld.filters.detail import viewport_of
 from crossworld.models.model import Model
 from crossworld.models.vlm import YES_NO, Question
 from crossworld.parts.tools import Tools
@@ -31,7 +32,10 @@ class Fidelity(Filter):
     margin: float
 
     def check_batch(self, pairs: Sequence[Candidate], tools: Tools) -> list[Verdict]:
-        asked = [Asked(pair.case, (pair.image_a, pair.image_b), fidelity_questions(pair.case)) for pair in pairs]
+        asked = [
+            Asked(one.case, (one.image_a, one.image_b), fidelity_questions(one.case), viewport_of(one.case), "yes")
+            for one in pairs
+        ]
         verdicts = []
         for beliefs in ask(self.judge, asked, tools, "fidelity"):
             if isinstance(beliefs, Stop):

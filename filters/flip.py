@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from crossworld.filters.asking import Asked, ask
 from crossworld.filters.base import Candidate, Filter, Verdict
+from crossworld.filters.detail import viewport_of
 from crossworld.filters.flip_rule import WRONG_OPTION, Testimony
 from crossworld.models.model import Model
 from crossworld.models.vlm import YES_NO, Question
@@ -63,9 +64,7 @@ class Flip(Filter):
         for verifier in self.verifiers:
             # One refusal settles it. A supplied edit is still shown to all, as its maker needs the true reason.
             remaining = [one for one in hearings if one.pair.case.supplied or not one.stop]
-            _show_world_a(
-                verifier, [one for one in remaining if verifier.name not in one.testimony.on_a], self.checks, tools
-            )
+            _show_world_a(verifier, remaining, self.checks, tools)
             self._show_world_b(verifier, remaining, tools)
             for one in remaining:
                 if not one.error:
@@ -82,10 +81,10 @@ class Flip(Filter):
         }
 
     def _show_world_b(self, verifier: Model, hearings: list[_Hearing], tools: Tools) -> None:
-        asked = [
-            Asked(one.pair.case, (one.pair.image_b,), questions_on_b(one.pair.case, self.checks.evidence))
-            for one in hearings
-        ]
+        asked = []
+        for pair in (one.pair for one in hearings):
+            questions = questions_on_b(pair.case, self.checks.evidence)
+            asked.append(Asked(pair.case, (pair.image_b,), questions, viewport_of(pair.case), pair.case.plan.target))
         for one, beliefs in zip(hearings, ask(verifier, asked, tools, "world B"), strict=True):
             if isinstance(beliefs, Stop):
                 one.error = beliefs
@@ -94,9 +93,12 @@ class Flip(Filter):
 
 
 def _show_world_a(verifier: Model, hearings: list[_Hearing], checks: Checks, tools: Tools) -> None:
-    asked = [
-        Asked(one.pair.case, (one.pair.image_a,), questions_on_a(one.pair.case, checks.evidence)) for one in hearings
-    ]
+    """Ask the verifier about each world A that it has not seen at this size."""
+    hearings = [one for one in hearings if verifier.name not in one.testimony.on_a]
+    asked = []
+    for pair in (one.pair for one in hearings):
+        questions = questions_on_a(pair.case, checks.evidence)
+        asked.append(Asked(pair.case, (pair.image_a,), questions, viewport_of(pair.case), pair.case.task.answer))
     for one, beliefs in zip(hearings, ask(verifier, asked, tools, "world A"), strict=True):
         if isinstance(beliefs, Stop):
             one.error = beliefs

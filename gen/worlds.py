@@ -21,7 +21,8 @@ from crossworld.system.parallel import threaded_map
 
 _CANVAS_VERSION = 1  # part of the store's keys: raise it when `images` would pad or encode otherwise
 
-WorldA = tuple[Blob, Size, bool]  # the picture, the size of the photo, and whether its colour profile is ignored
+# The picture, the size of the photo, whether its colour profile is ignored, and whether models get its padding.
+WorldA = tuple[Blob, Size, bool, bool]
 WorldB = tuple[Blob, Change]
 
 
@@ -29,26 +30,30 @@ def lay_world_a(cases: Sequence[Case], is_native: bool, tools: Tools) -> list[Wo
     """Put each photo on the canvas, or with `is_native` store it at its own size."""
     store = tools.store
 
+    def key(case: Case, native: bool) -> tuple[object, ...]:
+        return _CANVAS_VERSION, DECODING, case.photo, native
+
     def lay(case: Case) -> WorldA:
         photo = Photo(case.task.image, case.photo)
+        is_padded = any(store.find("canvases", tuple[str, Size, bool], key(case, native)) for native in (False, True))
         earlier = {
             native: store.find("canvases", tuple[str, Size], (1, case.photo, native)) for native in (False, True)
         }
         # A world that an earlier version laid stays as it is, with its edits and reviews, unless it was misread.
         if any(earlier.values()) and not images.is_rescaled(photo.read(), photo.path):
-            photo = replace(photo, ignores_profile=True)
+            photo, is_padded = replace(photo, ignores_profile=True), True
             if (stored := earlier[is_native]) and store.holds(stored[0]):
-                return *stored, True
+                return *stored, True, True
         pixels = photo.load()
         images.check_size(images.size_of(pixels), photo.path)
         world = photo.load(images.MAX_NATIVE) if is_native else images.to_canvas(pixels)
-        return store.put(images.to_jpeg(world), ".jpg"), images.size_of(pixels), photo.ignores_profile
+        return store.put(images.to_jpeg(world), ".jpg"), images.size_of(pixels), photo.ignores_profile, is_padded
 
     return tools.stored(
         "canvases",
-        tuple[Blob, Size, bool],
+        tuple[Blob, Size, bool, bool],
         [(case, case) for case in cases],
-        key=lambda case: (_CANVAS_VERSION, DECODING, case.photo, is_native),
+        key=lambda case: (*key(case, is_native), "with padding settled"),
         compute=lambda missing: threaded_map(unless_unreadable(lay), missing),
         label="read photos",
     )

@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, TypeVar, cast
 
 import torch
@@ -12,13 +12,13 @@ from crossworld.errors import ImageError, ModelError
 from crossworld.imaging.photos import unreadable
 from crossworld.models.model import Model
 from crossworld.reasons import Stop
-from crossworld.system.parallel import batches
 from crossworld.system.progress import note
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+_USABLE_SHARE = 0.8  # of the free memory, which comes in pieces
 _TOO_LARGE = "it does not fit in the GPU's memory even alone; docs/gpu.md has settings for 24 GB"
 
 transformers.logging.set_verbosity_error()
@@ -41,6 +41,12 @@ def batch_size_of(model: Model, on_gpu: int) -> int:
     return model.settings.batch_size or (on_gpu if DEVICE == "cuda" else 1)
 
 
+def how_many_fit(bytes_each: int) -> int:
+    """How many items of this size the GPU has room for now, and at least one."""
+    unused = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()  # which the driver counts as taken
+    return max(1, int(_USABLE_SHARE * (torch.cuda.mem_get_info()[0] + unused) / bytes_each))
+
+
 def pretrained(model_class: Any, model: Model) -> Any:
     """A transformers model on the device. Weights that are missing from the files would silently be random."""
     network, report = model_class.from_pretrained(
@@ -54,6 +60,14 @@ def pretrained(model_class: Any, model: Model) -> Any:
 def _copy_of(model: Model) -> Hashable:
     """Equal for two roles that can share one loaded copy."""
     return model.weights, dtype_of(model), bool(model.settings.compile)
+
+
+def _batches(items: Iterable[T], size: int | Callable[[T], int], alike: Callable[[T], Hashable]) -> Iterator[list[T]]:
+    """Runs of neighbours for which `alike` gives the same value."""
+    for _, run in groupby(items, alike):
+        for first in run:
+            count = size(first) if callable(size) else size
+            yield [first, *islice(run, count - 1)]  # noqa: B031
 
 
 class Memory:
@@ -102,18 +116,19 @@ class Memory:
         model: Model,
         work: Callable[[list[T]], list[R]],
         items: Iterable[T | Stop],
-        size: int,
+        size: int | Callable[[T], int],
         alike: Callable[[T], Hashable] = lambda _: None,
     ) -> Iterator[R | Stop]:
         """`work` over batches of `items`. Running out of memory halves the batch, then unloads the other models.
 
+        The size can depend on a batch's first item.
         An item that is a `Stop` could not be prepared, and is its own result.
         """
         for is_stopped, run in groupby(items, lambda item: isinstance(item, Stop)):
             if is_stopped:
                 yield from cast(Iterable[Stop], run)
             else:
-                yield from self._run(model, work, batches(cast(Iterable[T], run), size, alike))
+                yield from self._run(model, work, _batches(cast(Iterable[T], run), size, alike))
 
     def _run(self, model: Model, work: Callable[[list[T]], list[R]], todo: Iterable[list[T]]) -> Iterator[R | Stop]:
         for batch in todo:

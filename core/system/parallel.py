@@ -43,14 +43,16 @@ def threaded_map(
 ) -> Iterator[R]:
     """`map` on threads, in order. Unlike `Executor.map` it reads only a little ahead, so memory stays flat.
 
-    `remote` work waits for another process, perhaps for minutes, so a process that is stopped does not wait for it.
+    With `ahead`, so many results are kept ready for a reader that takes them in bursts, as a GPU's batches do. Without,
+    each is given as soon as it is there. `remote` work waits for another process, perhaps for minutes, so a process
+    that is stopped does not wait for it.
     """
     pool = _DaemonThreads(workers) if remote else ThreadPoolExecutor(workers)
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
             pending.append(pool.submit(work, item))
-            while pending and (pending[0].done() or len(pending) > max(ahead, 2 * workers)):
+            while len(pending) > max(ahead, 2 * workers) or (not ahead and pending and pending[0].done()):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from crossworld.imaging.geometry import Size
 from crossworld.models.roles import Models
 from crossworld.records import Attempt, Case, Scores
 from crossworld.run.folder import Run
@@ -20,6 +21,7 @@ _ASKED = {"question", "answer", "edited_answer", "instruction"}
 
 class _Outcome(BaseModel):
     scores: Scores
+    shown_size: Size | None = None
     attempts: list[Attempt]
     seconds: float
     seconds_by_step: dict[str, float] = {}
@@ -40,8 +42,11 @@ class Pruning:
             return None
         outcome = _Outcome.model_validate_json(text)
         old = next((one for one in outcome.attempts if one.dropped and one.seed == seed), None)
-        if old is outcome.attempts[-1]:  # no later step will find these anew
-            case.scores, case.seconds, case.seconds_by_step = outcome.scores, outcome.seconds, outcome.seconds_by_step
+        # No later step will find these anew.
+        if old and not any(later.plan and not later.dropped for later in outcome.attempts[old.number :]):
+            case.scores, case.shown_size = outcome.scores, outcome.shown_size
+        if old is outcome.attempts[-1]:
+            case.seconds, case.seconds_by_step = outcome.seconds, outcome.seconds_by_step
         return old
 
     def mark_rejected(self, cases: Iterable[Case], reviews: Reviews) -> Iterator[Case]:

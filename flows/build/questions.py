@@ -73,7 +73,7 @@ class Questions:
         else:
             return False
         case.seconds_of_dropped = dict(case.seconds_by_step)
-        case.item, case.stop, case.first_plan = case.task.as_read, None, None
+        case.item, case.stop, case.first_plan, case.shown_size = case.task.as_read, None, None, None
         case.options, case.regions, case.scores, case.attempts = (), (), {}, []
         return True
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from crossworld.filters.base import Filter
 from crossworld.filters.captions import NoCaption
 from crossworld.filters.closer import CloserLook
+from crossworld.filters.detail import size_to_show
 from crossworld.filters.fidelity import Fidelity
 from crossworld.filters.flip import Flip, KnowsWorldA
 from crossworld.filters.hard_for import HardFor
@@ -71,20 +72,20 @@ class Steps:
             self.record.sift(bare, [check(self.protection) for check in (QuestionIsNew, ApartFromTest)])
         self.choose_options(cases)
         going = self.record.sift(cases, self._filters(before_edit=True))
-        # A supplied edit has been paid for already, so its world A is judged along with world B.
         to_edit = [case for case in going if not case.supplied]
         for case in to_edit:
             if stop := self.planner.screen(case):
                 self.record.stop(case, stop)
             elif case.task.edited_answer and not steering.targets_of(case):
                 self.record.stop(case, declined(f"no edit can make {case.task.edited_answer!r} right"))
-        self.record.sift(to_edit, [self.knows_world_a])
+        # These were judged before they were planned, so those that failed have no stored plan.
+        self.record.sift([case for case in to_edit if case.is_shown_padded], [self.knows_world_a])
 
     def sort(self, cases: Sequence[Case]) -> None:
         """Take each item as far as its first plan, which tells a quota its category."""
         self.screen(cases)
         while unplanned := [c for c in cases if c.outcome == "open" and not (c.attempts and c.attempt.plan)]:
-            self.plan(unplanned)
+            self.make_plans(unplanned)
 
     def screen_variants(self, cases: Sequence[Case]) -> None:
         """A new variant of a test pair, or of one that is tied to the test split, could go to neither side."""
@@ -95,7 +96,7 @@ class Steps:
         cases = still_going(cases)
         is_native = self.settings.world_a_resolution == "native"
         for case, world in self.record.successes(cases, worlds.lay_world_a(cases, is_native, self.tools)):
-            case.world_a, case.size, case.ignores_profile = world
+            case.world_a, case.size, case.ignores_profile, case.is_shown_padded = world
             case.is_native = is_native
         with_regions = [case for case in still_going(cases) if case.task.regions]
         for case, regions in self.record.successes(with_regions, list(map(steering.regions_of_row, with_regions))):
@@ -110,6 +111,20 @@ class Steps:
             case.options = options
 
     def plan(self, cases: Sequence[Case]) -> None:
+        """Plan each open item's next edit. Before that is made, the verifiers must get world A right.
+
+        They come second, as many items get no plan, and a plan tells how large they must see the photo.
+        """
+        self.make_plans(cases)
+        # A supplied edit has been paid for already, so its world A is judged along with world B.
+        if planned := [case for case in still_going(cases) if not (case.supplied or case.is_shown_padded)]:
+            self.choose_sizes(planned)
+            for case, stop in zip(planned, self.record.apply(self.knows_world_a, planned), strict=True):
+                if stop:
+                    case.attempts.pop()  # the item is at fault, and no edit was tried
+                    case.stop = stop
+
+    def make_plans(self, cases: Sequence[Case]) -> None:
         """Start each open item's next attempt, with a plan."""
         for case in cases:
             if case.outcome == "open":
@@ -150,8 +165,17 @@ class Steps:
             case.attempt.world_b, case.attempt.change = world
 
     def verify(self, cases: Sequence[Case]) -> None:
-        for case in self.record.sift(cases, [self.pixel_gates, self.flip, *self.after_the_flip]):
+        clean = self.record.sift(cases, [self.pixel_gates])
+        self.choose_sizes(clean)
+        for case in self.record.sift(clean, [self.flip, *self.after_the_flip]):
             case.verified = True
+
+    def choose_sizes(self, cases: Sequence[Case]) -> None:
+        """Settle how large the verifiers see each pair. Both worlds get one size, as size can sway an answer."""
+        for case in cases:
+            size = None if case.is_shown_padded else size_to_show(case, self.settings.checks.full_detail)
+            if size != case.shown_size:
+                case.shown_size, case.scores = size, {}
 
     def find_leaked_edits(self, cases: Sequence[Case]) -> None:
         """Reject the pairs whose world B occurs in a protected set."""

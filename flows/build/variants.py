@@ -12,7 +12,7 @@ from crossworld.run.history import History
 # What a variant takes over from the one before it: the row, and all the work on world A.
 _SHARED = (
     *("id", "number", "origin", "source", "has_own_id", "item", "photo", "size", "world_a", "is_native"),
-    *("ignores_profile", "aim", "regions", "options", "scores"),
+    *("ignores_profile", "is_shown_padded", "aim", "regions", "options", "scores", "shown_size"),
 )
 
 

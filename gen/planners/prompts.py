@@ -140,7 +140,7 @@ def settled_by_row(case: Case) -> list[str]:
     if case.regions:
         assert case.size
         photo, world = frame(case.size), frame(Size(CANVAS, CANVAS))
-        if case.is_native:
+        if case.is_native or not case.is_shown_padded:
             boxes = [region.project(photo, _THOUSANDTHS) for region in case.regions]
         else:
             boxes = [

@@ -25,6 +25,7 @@ from crossworld.gen.planners.prompts import (
 from crossworld.gen.planners.question_prompt import question_prompt
 from crossworld.gen.steering import plan_of_row, targets_of
 from crossworld.imaging.geometry import CANVAS, Box, Size, at_most, frame, placement
+from crossworld.imaging.viewport import Viewport, usual_pixels, with_pixels
 from crossworld.models.model import Model
 from crossworld.models.vlm import Prompt
 from crossworld.parts.tools import Tools
@@ -37,7 +38,7 @@ from crossworld.text.questions import asks_to_read, mean_the_same
 
 _MAX_TOKENS = 240
 _MAX_TOKENS_WITH_QUESTION = 340
-_SIDE = 768  # enough to place a box, at 56% of the canvas's tokens
+_PADDED_SIDE = 768
 
 _Corners = Annotated[list[Annotated[float, Field(ge=0, le=CANVAS)]], Field(min_length=4, max_length=4)]
 
@@ -152,7 +153,12 @@ class VlmPlanner(Planner):
 
 
 def _prompt(case: Case, text: str, schema: dict[str, Any], tools: Tools) -> Prompt:
-    return Prompt((tools.store.path(case.world_a),), text, _MAX_TOKENS, schema, _SIDE)
+    return Prompt((tools.store.path(case.world_a),), text, _MAX_TOKENS, schema, _PADDED_SIDE, viewport=_viewport(case))
+
+
+def _viewport(case: Case) -> Viewport | None:
+    assert case.size
+    return None if case.is_shown_padded else Viewport(case.size, with_pixels(case.size, usual_pixels(case.size)))
 
 
 def parse_plan(reply: str, case: Case, planner: Model, view: View = View.CROP) -> Plan | Stop:
@@ -218,11 +224,13 @@ def _target(said: str, case: Case) -> str:
 def region_of(corners: Sequence[float], case: Case, planner: Model) -> Box:
     """A box on world A as the planner saw it, in the photo's own pixels."""
     assert case.size
-    if case.is_native:
-        shown = at_most(case.size, _SIDE)
+    if viewport := _viewport(case):
+        shown, photo = viewport.size, frame(viewport.size)
+    elif case.is_native:
+        shown = at_most(case.size, _PADDED_SIDE)
         photo = frame(shown)
     else:
-        shown = Size(_SIDE, _SIDE)
+        shown = Size(_PADDED_SIDE, _PADDED_SIDE)
         photo = placement(case.size).project(Box(0, 0, CANVAS, CANVAS), frame(shown))
     box = box_in(corners, shown, planner)
     region = box.project(photo, frame(case.size))

@@ -10,7 +10,7 @@ from crossworld.filters.flip import questions_on_b
 from crossworld.gen.planners import prompts
 from crossworld.records import Attempt, Case, Item, Plan
 
-_QWEN_TOKENS = {
+QWEN_TOKENS = {
     "image_token": "<|image_pad|>",
     "video_token": "<|video_pad|>",
     "vision_start_token": "<|vision_start|>",
@@ -29,7 +29,7 @@ _TEMPLATE = (
     "{% else %}{% for part in turn.content %}{{ 'PICTURE' if part.type == 'image' else part.text }}{% endfor %}"
     "{% endif %}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
 )
-_QWEN_TEMPLATE = _TEMPLATE.replace("PICTURE", "<|vision_start|><|image_pad|><|vision_end|>")
+QWEN_TEMPLATE = _TEMPLATE.replace("PICTURE", "<|vision_start|><|image_pad|><|vision_end|>")
 _GEMMA_TEMPLATE = _TEMPLATE.replace("PICTURE", "<|image|>")
 _TINY_TEXT = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_key_value_heads": 1}
 # A fault in what the image tokens see shows only in the layers after it, so each kind of layer comes twice.
@@ -49,13 +49,17 @@ def _prompts():
     return [*texts, "Answer: A B C D E F Yes No yes no", "Yes", "No", "yes", "no"]
 
 
-def tokenizer(special=_QWEN_TOKENS, template=_QWEN_TEMPLATE):
+def tokenizer(special=QWEN_TOKENS, template=QWEN_TEMPLATE):
     """A tokenizer that is trained on the product's prompts, so that they come to about as many tokens as in use."""
     trained = tokenizers.ByteLevelBPETokenizer()
     controls = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *special.values()]
     trained.train_from_iterator(_prompts(), 4000, min_frequency=1, special_tokens=controls, show_progress=False)
+    return tokenizer_around(trained, special, template)
+
+
+def tokenizer_around(words, special, template):
     return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizers.Tokenizer.from_str(trained.to_str()),
+        tokenizer_object=tokenizers.Tokenizer.from_str(words.to_str()),
         pad_token="<|endoftext|>",
         eos_token="<|im_end|>",
         extra_special_tokens=special,
@@ -82,10 +86,10 @@ def qwen3_vl(tiny=True):
         text |= {"vocab_size": len(words), "initializer_range": 0.2}
         vision = {"depth": 4, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "out_hidden_size": 32}
         vision |= {"deepstack_visual_indexes": [0, 1, 2]}
-    config = transformers.Qwen3VLConfig(text_config=text, vision_config=vision, **_token_ids(words, _QWEN_TOKENS))
+    config = transformers.Qwen3VLConfig(text_config=text, vision_config=vision, **_token_ids(words, QWEN_TOKENS))
     size = {"shortest_edge": 64**2, "longest_edge": (256 if tiny else 4096) ** 2}
     pictures = transformers.Qwen2VLImageProcessor(patch_size=16, size=size)
-    processor = transformers.Qwen3VLProcessor(pictures, words, transformers.Qwen3VLVideoProcessor(), _QWEN_TEMPLATE)
+    processor = transformers.Qwen3VLProcessor(pictures, words, transformers.Qwen3VLVideoProcessor(), QWEN_TEMPLATE)
     return _finished(transformers.Qwen3VLForConditionalGeneration(config), words), processor
 
 
@@ -186,7 +190,7 @@ def qwen_image_edit():
     text = _TINY_TEXT | {"num_hidden_layers": 4, "vocab_size": len(words), "bos_token_id": 0, "eos_token_id": 2}
     text |= {"rope_parameters": {"rope_type": "default", "rope_theta": 1e6, "mrope_section": [4, 2, 2]}}
     vision = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2, "out_hidden_size": 32}
-    config = transformers.Qwen2_5_VLConfig(text_config=text, vision_config=vision, **_token_ids(words, _QWEN_TOKENS))
+    config = transformers.Qwen2_5_VLConfig(text_config=text, vision_config=vision, **_token_ids(words, QWEN_TOKENS))
     blocks = {"num_layers": 2, "attention_head_dim": 16, "num_attention_heads": 1, "joint_attention_dim": 32}
     blocks |= {"in_channels": 16, "out_channels": 4, "axes_dims_rope": (8, 4, 4), "zero_cond_t": True}
     latents = {"z_dim": 4, "latents_mean": [0.0] * 4, "latents_std": [1.0] * 4}

@@ -49,7 +49,7 @@ def read_labelled(path: Path, steps: Steps) -> list[Sample]:
 
 def compose_supplied(cases: list[Case], steps: Steps) -> None:
     """Take supplied edits through the build's own steps, up to verify."""
-    steps.plan(cases)
+    steps.make_plans(cases)
     steps.compose(cases)
     if broken := next((case.stop for case in cases if case.stop and case.outcome == "error"), None):
         raise InputError(broken.detail)

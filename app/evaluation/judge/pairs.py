@@ -114,6 +114,7 @@ def _verify(cases: list[Case], steps: Steps) -> None:
     for number, case in enumerate(cases, 1):
         case.number = number
     seen = [case for case in cases if not case.stop]
+    steps.choose_sizes(seen)
     for case, flip in zip(seen, steps.record.apply(steps.flip, seen), strict=True):
         gate = pixel_verdict(case, steps.settings.checks) if case.attempt.change else None
         model_failed = flip and flip.is_error

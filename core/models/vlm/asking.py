@@ -1,5 +1,6 @@
 """The one cached call of a VLM. A result is stored under the model, the pictures' content and the request."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,12 +8,13 @@ from typing import Any
 
 from crossworld.errors import ImageError
 from crossworld.imaging import images
+from crossworld.imaging.geometry import CANVAS
 from crossworld.imaging.photos import Photo, unreadable
 from crossworld.models.dialects import ChatDialect, negotiate
 from crossworld.models.model import Findings, Model
 from crossworld.models.precision import at_precision, find_precision
 from crossworld.models.vlm import YES_NO, Prompt, Question, Quiz, open_vlm
-from crossworld.models.vlm.base import PROBE
+from crossworld.models.vlm.base import FAST_SCORING, PROBE
 from crossworld.reasons import Stop
 from crossworld.records import Belief
 from crossworld.run.store import Entry, Store
@@ -29,9 +31,12 @@ def ask(model: Model, requests: Sequence[Quiz | Prompt], store: Store, label: st
     is_quiz = isinstance(requests[0], Quiz)
 
     def key(request: Quiz | Prompt) -> object:
-        names = pictures.names_of(request)
+        names: list[object] = [*pictures.names_of(request)]
+        if request.viewport:
+            names.append(request.viewport)
         if isinstance(request, Quiz):
-            return _VERSION, model.identity, names, request.questions, request.prompts
+            hope = (request.hoped_for,) if request.hoped_for and len(request.questions) > 1 else ()
+            return _VERSION, model.identity, names, request.questions, request.prompts, *hope
         sampling = (request.temperature, request.seed) if request.temperature else ()
         return model.identity, *names, request.text, request.max_tokens, request.schema, request.side, *sampling
 
@@ -42,7 +47,7 @@ def ask(model: Model, requests: Sequence[Quiz | Prompt], store: Store, label: st
         key,
         compute=lambda missing: map(pictures.unless_changed, missing, _call(model, missing)),
         label=f"{label}: {model.name}",
-        order=lambda request: len(request.prompts) if isinstance(request, Quiz) else 0,
+        order=_likeness,
     )
 
 
@@ -56,6 +61,12 @@ def chosen(model: Model, quizzes: Sequence[Quiz], store: Store, label: str) -> l
     return [entry.result for entry in ask(_ready_for(quizzes, model, store), quizzes, store, label)]
 
 
+def _likeness(request: Quiz | Prompt) -> object:
+    """Sorted by this, neighbours fit into one batch."""
+    size = request.viewport.size if request.viewport else (CANVAS, CANVAS)
+    return math.prod(size), size, len(request.prompts) if isinstance(request, Quiz) else 0
+
+
 def _call(model: Model, requests: Sequence[Any]) -> Iterator[Any]:
     vlm = open_vlm(model)
     return vlm.choose(requests) if isinstance(requests[0], Quiz) else vlm.write(requests)
@@ -67,7 +78,7 @@ def _ready_for(requests: Sequence[Quiz | Prompt], model: Model, store: Store) ->
     model = at_precision(model, store)
     if requests and (model.is_served or isinstance(requests[0], Quiz)):
         probe = _probe_like(requests[0])
-        key = _VERSION, model.identity, probe
+        key = _VERSION, FAST_SCORING, model.identity, probe
         model = model.knowing(store.one("trials", Findings, key, lambda: _try(model, probe, requests[0], store)))
     for line in model.notes:
         if line not in store.told:  # a part asks once for each batch

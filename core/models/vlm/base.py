@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from crossworld.imaging.geometry import CANVAS
+from crossworld.imaging.viewport import Viewport
 from crossworld.models.model import Model
 from crossworld.parts.base import Part
 from crossworld.reasons import Stop
@@ -17,6 +18,7 @@ from crossworld.text.keys import normalise
 
 YES_NO = ("no", "yes")
 LABELS = (*letters_for(6), *YES_NO)
+FAST_SCORING = 2  # part of the keys of trials: raise it when the fast way to score changes, so that it is compared anew
 PROBE = "Reply with the one word: ready"  # a prompt that any model takes
 
 
@@ -58,10 +60,16 @@ class Quiz:
 
     images: tuple[Path, ...]
     questions: tuple[Question, ...]
+    viewport: Viewport | None = None  # without one, the images are shown whole
+    hoped_for: str | None = None  # if the first question gets another answer, the others need not be asked
 
     @property
     def prompts(self) -> list[str]:
         return [prompt for question in self.questions for prompt in question.prompts]
+
+    def goes_on_after(self, first: Belief) -> bool:
+        """Whether there are more questions to ask, given the belief about the first."""
+        return len(self.questions) > 1 and (self.hoped_for is None or first.lead(self.hoped_for) > 0)
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,7 @@ class Prompt:
     side: int = CANVAS  # larger pictures are scaled down to this
     temperature: float = 0
     seed: int = 0  # for sampling
+    viewport: Viewport | None = None  # takes the place of `side`
 
 
 class Vlm(Part):

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from transformers import AutoProcessor, BlipForQuestionAnswering
 
-from crossworld.imaging import images
+from crossworld.imaging.viewport import shown_of
 from crossworld.models.memory import DEVICE, batch_size_of, memory, pretrained
 from crossworld.models.model import Model
 from crossworld.models.vlm.base import Question, Quiz, Vlm
@@ -36,7 +36,8 @@ class BlipVlm(Vlm):
         return memory.run(self.model, self._choose, quizzes, batch_size_of(self.model, on_gpu=16))
 
     def _choose(self, batch: list[Quiz]) -> list[list[Belief] | Stop]:
-        pictures = self.processor(images=[images.load(quiz.images[0]) for quiz in batch], return_tensors="pt")
+        shown = [shown_of(quiz.images[0], quiz.viewport) for quiz in batch]
+        pictures = self.processor(images=shown, return_tensors="pt")
         seen = self.network.vision_model(pictures["pixel_values"].to(DEVICE, self.network.dtype))[0]
         return [self._beliefs(quiz, picture[None]) for quiz, picture in zip(batch, seen, strict=True)]
 

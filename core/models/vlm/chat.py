@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,16 @@ import numpy as np
 import torch
 from PIL import Image
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, Cache
+from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature
 
 from crossworld.imaging import images
-from crossworld.models.memory import DEVICE, batch_size_of, memory, pretrained
+from crossworld.imaging.geometry import Size
+from crossworld.imaging.viewport import Viewport, shown_of
+from crossworld.models.memory import DEVICE, batch_size_of, how_many_fit, memory, pretrained
 from crossworld.models.model import Model
 from crossworld.models.vlm import gemma
 from crossworld.models.vlm.base import LABELS, Prompt, Question, Quiz, Vlm, as_text
+from crossworld.models.vlm.reading import Reading, Tokens, bytes_needed, shared_length
 from crossworld.reasons import Stop
 from crossworld.records import Belief
 from crossworld.system.parallel import threaded_map
@@ -24,7 +28,10 @@ from crossworld.system.parallel import threaded_map
 _TEXT_SLOT = "@@TEXT@@"
 _LEAD_IN = "Answer:"
 _MIN_LABEL_MASS = 1e-7
-_QUIZ_BATCH = 4
+_TRIAL_BATCH = 4
+_TRIAL_VIEWPORT = Viewport(photo=Size(640, 480), size=Size(640, 480))
+# On a GPU with the memory for them. Each written token costs a batch the same time, whatever its size.
+_MOST_QUIZZES, _MOST_PROMPTS = 32, 128
 # By default these models cut an image into 17 tiles, which takes 17 times as long.
 _PROCESSOR_OPTIONS = {architecture: {"do_image_splitting": False} for architecture in ("idefics3", "smolvlm")}
 # How far rounding alone may move a probability. With SmolVLM-500M, bfloat16 moves one by up to 0.06.
@@ -63,19 +70,19 @@ def _batch_like(quiz: Quiz, count: int, folder: Path) -> list[Quiz]:
             Image.fromarray(255 - picture[::-1] if number % 2 else picture).save(path)
         # A sure answer stays sure under many a fault, so this question has no right one.
         text = "Look at all of it again. " * (number + 1) + "Which word suits the picture best?"
-        quizzes.append(Quiz(paths, (*quiz.questions, Question(text, ("early", "late", "usual")))))
+        quizzes.append(Quiz(paths, (*quiz.questions, Question(text, ("early", "late", "usual"))), _TRIAL_VIEWPORT))
     return quizzes
 
 
 @dataclass(frozen=True)
 class _Prepared:
     quiz: Quiz
-    prefix: BatchFeature  # the chat's opening and the images, which all of the quiz's prompts share
-    suffixes: list[list[int]]
+    opening: BatchFeature  # of the chat, with the images
+    prompts: list[list[Tokens]]  # for each question, in each order of its options
 
     @property
     def shape(self) -> object:
-        return len(self.suffixes), tuple(tensor.shape for tensor in self.prefix.values())
+        return len(self.prompts), tuple(tensor.shape for tensor in self.opening.values())
 
 
 class ChatVlm(Vlm):
@@ -97,18 +104,27 @@ class ChatVlm(Vlm):
             [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False, enable_thinking=False
         )
 
-    def encode(self, text: str, pictures: list[images.Pixels]) -> BatchFeature:
-        shown = [pictures] if pictures else None
+    def encode(self, text: str, pictures: list[images.Pixels], viewport: Viewport | None = None) -> BatchFeature:
+        shown, options = [pictures] if pictures else None, self.options
+        if viewport and self.model.architecture in gemma.ARCHITECTURES:
+            options = gemma.fitted_to(viewport.size, options)
         # Templates write their own opening token.
-        return self.processor(text=[text], images=shown, return_tensors="pt", add_special_tokens=False, **self.options)
+        return self.processor(text=[text], images=shown, return_tensors="pt", add_special_tokens=False, **options)
 
     def choose(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
         return self.choose_plainly(quizzes) if self.model.found.get("plain_scoring") else self.choose_fast(quizzes)
 
     def choose_fast(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
-        """Score in batches, reading each quiz's images once for all of its prompts."""
-        size = batch_size_of(self.model, on_gpu=_QUIZ_BATCH)
-        prepared = threaded_map(self._prepare, quizzes, ahead=2 * size)
+        """Score in batches, reading each quiz's images once, and each question's words once for all its orders."""
+        most = batch_size_of(self.model, on_gpu=_MOST_QUIZZES)
+
+        def size(one: _Prepared) -> int:
+            prompts = [prompt for question in one.prompts for prompt in question]
+            length = one.opening["input_ids"].shape[1] + max(map(len, prompts))
+            # Each prompt gets a copy of what has been read, and branching makes two more.
+            return self._batch_size(most, read=length, cached=length * (len(prompts) + 2))
+
+        prepared = threaded_map(self._prepare, quizzes, ahead=2 * most)
         return memory.run(self.model, self._choose, prepared, size, alike=lambda one: one.shape)
 
     def choose_plainly(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
@@ -121,7 +137,7 @@ class ChatVlm(Vlm):
         The gap is the largest difference in a probability, and 1 if the fast path fails. If the plain path fails, the
         model is of no use, and this raises.
         """
-        count = min(batch_size_of(self.model, on_gpu=_QUIZ_BATCH), _QUIZ_BATCH)
+        count = min(batch_size_of(self.model, on_gpu=_TRIAL_BATCH), _TRIAL_BATCH)
         with tempfile.TemporaryDirectory() as folder:
             quizzes = _batch_like(quiz, count, Path(folder))
             plain = list(self.choose_plainly(quizzes))
@@ -135,16 +151,30 @@ class ChatVlm(Vlm):
         return {"plain_scoring": gap > ROUNDING[self.network.dtype], "scoring_gap": round(gap, 6)}
 
     def write(self, prompts: Sequence[Prompt]) -> Iterator[str | Stop]:
-        size = batch_size_of(self.model, on_gpu=32)
+        most = batch_size_of(self.model, on_gpu=_MOST_PROMPTS)
 
         def prepare(prompt: Prompt) -> tuple[BatchFeature, Prompt]:
             text = self.template(len(prompt.images), as_text(prompt.text))
-            return self.encode(text, [images.load(path, prompt.side) for path in prompt.images]), prompt
+            pictures = [shown_of(path, prompt.viewport, prompt.side) for path in prompt.images]
+            return self.encode(text, pictures, prompt.viewport), prompt
+
+        def size(one: tuple[BatchFeature, Prompt]) -> int:
+            length = one[0]["input_ids"].shape[1]
+            return self._batch_size(most, read=length, cached=length + one[1].max_tokens)
 
         def alike(one: tuple[BatchFeature, Prompt]) -> Hashable:
-            return tuple(one[0]), one[1].max_tokens, one[1].temperature
+            inputs, prompt = one
+            # Those with a value for each token are padded. The others must agree in all but their first axis.
+            shapes = {name: part.shape[1:] for name, part in inputs.items() if part.shape != inputs["input_ids"].shape}
+            return tuple(inputs), tuple(shapes.items()), prompt.max_tokens, prompt.temperature
 
-        return memory.run(self.model, self._write, threaded_map(prepare, prompts, ahead=size), size, alike)
+        return memory.run(self.model, self._write, threaded_map(prepare, prompts, ahead=most), size, alike)
+
+    def _batch_size(self, most: int, read: int, cached: int) -> int:
+        """How many requests fit in memory, if each reads so many tokens at once and keeps so many in its cache."""
+        if self.model.settings.batch_size or most == 1:
+            return most
+        return min(most, how_many_fit(bytes_needed(self.network, read, cached)))
 
     def _batch(self, encoded: list[BatchFeature]) -> BatchFeature:
         """Join inputs into one batch, padding on the left whatever has a value for each token."""
@@ -170,42 +200,59 @@ class ChatVlm(Vlm):
     def _prepare(self, quiz: Quiz) -> _Prepared:
         opening, closing = self.template(len(quiz.images), _TEXT_SLOT).split(_TEXT_SLOT)
         shared = opening.rstrip(" ")  # a space belongs to the word after it
-        suffixes = [self._tokens(opening[len(shared) :] + prompt + closing) + self._lead_in for prompt in quiz.prompts]
-        return _Prepared(quiz, self.encode(shared, [images.load(path) for path in quiz.images]), suffixes)
+        prompts = [
+            [self._tokens(opening[len(shared) :] + prompt + closing) + self._lead_in for prompt in question.prompts]
+            for question in quiz.questions
+        ]
+        pictures = [shown_of(path, quiz.viewport) for path in quiz.images]
+        return _Prepared(quiz, self.encode(shared, pictures, quiz.viewport), prompts)
 
     def _choose(self, batch: list[_Prepared]) -> list[list[Belief] | Stop]:
-        """Run each quiz's images once, then all of its prompts from the cached keys and values.
+        """Read the images, then each quiz's first question, and then the others of the quizzes that go on."""
+        start = shared_length((list(chain(*one.prompts)) for one in batch), spared=len(self._lead_in) + 1)
+        opening = self._batch([one.opening for one in batch])
+        reading = Reading(self.network, opening, [one.prompts[0][0][:start] for one in batch])
+        weights: list[list[torch.Tensor]] = [[] for _ in batch]
 
-        Prefixes in a batch are equally long and suffixes are padded on the right, where a causal model never looks,
-        so no padding can move a logit.
-        """
-        if hasattr(self.network.base_model, "rope_deltas"):
-            self.network.base_model.rope_deltas = None  # Qwen keeps the last picture's offset, even for plain text
-        opened = self.network(**self._batch([one.prefix for one in batch]), use_cache=True, logits_to_keep=1)
-        # Versions of transformers differ in what they call the cache, but each takes it back by the name it gave.
-        cache_name, cache = next((name, value) for name, value in opened.items() if isinstance(value, Cache))
-        per_quiz = len(batch[0].suffixes)
-        cache.reorder_cache(torch.arange(len(batch), device=DEVICE).repeat_interleave(per_quiz))
+        def ask(asked: list[tuple[int, int]]) -> list[list[Belief] | Stop]:
+            questions = [[prompt[start:] for prompt in batch[row].prompts[place]] for row, place in asked]
+            rows = [row for row, _ in asked]
+            for row, by_order in zip(rows, self._weigh(reading, rows, questions), strict=True):
+                weights[row].append(by_order)
+            return [self._beliefs(one.quiz, own) for one, own in zip(batch, weights, strict=True)]
 
-        suffixes = [torch.tensor(suffix) for one in batch for suffix in one.suffixes]
-        tokens = pad_sequence(suffixes, batch_first=True, padding_value=self._lead_in[-1])
-        ends = torch.tensor([[len(suffix) - 1 - len(self._lead_in), len(suffix) - 1] for suffix in suffixes])
-        places, wanted = ends.to(DEVICE).unique(return_inverse=True)
-        logits = self.network(input_ids=tokens.to(DEVICE), logits_to_keep=places, **{cache_name: cache}).logits
-        weights = self.label_weights(logits[torch.arange(len(suffixes), device=DEVICE)[:, None], wanted])
-        return [self._beliefs(one.quiz, rows) for one, rows in zip(batch, weights.split(per_quiz), strict=True)]
+        results = ask([(row, 0) for row in range(len(batch))])
+        others = [
+            (row, place)
+            for row, (one, first) in enumerate(zip(batch, results, strict=True))
+            if not isinstance(first, Stop) and one.quiz.goes_on_after(first[0])
+            for place in range(1, len(one.prompts))
+        ]
+        return ask(others) if others else results
+
+    def _weigh(self, reading: Reading, rows: list[int], questions: list[list[Tokens]]) -> Sequence[torch.Tensor]:
+        """Put each question to its row of the reading. Gives the labels' weights for each of its prompts."""
+        if start := shared_length(questions, spared=len(self._lead_in) + 1):
+            reading, rows = reading.branch(rows), list(range(len(rows)))
+            reading.read([prompts[0][:start] for prompts in questions])
+        reading = reading.branch([row for row, prompts in zip(rows, questions, strict=True) for _ in prompts])
+        logits = reading.finish([prompt[start:] for prompt in chain(*questions)], from_end=(len(self._lead_in), 0))
+        return self.label_weights(logits).split(list(map(len, questions)))
 
     def _choose_plainly(self, batch: list[Quiz]) -> list[list[Belief] | Stop]:
         [quiz] = batch
-        pictures = [images.load(path) for path in quiz.images]
+        pictures = [shown_of(path, quiz.viewport) for path in quiz.images]
         logits = []
         for prompt in quiz.prompts:
             chat = self.template(len(pictures), prompt)
             lead_in_length = len(self._tokens(chat + self._lead_in_text)) - len(self._tokens(chat))
-            inputs = self.encode(chat + self._lead_in_text, pictures).to(DEVICE, dtype=self.network.dtype)
+            inputs = self.encode(chat + self._lead_in_text, pictures, quiz.viewport).to(
+                DEVICE, dtype=self.network.dtype
+            )
             reply = self.network(**inputs, use_cache=False, logits_to_keep=lead_in_length + 1).logits[0]
             logits.append(reply[[-lead_in_length - 1, -1]])
-        return [self._beliefs(quiz, self.label_weights(torch.stack(logits)))]
+        weights = self.label_weights(torch.stack(logits))
+        return [self._beliefs(quiz, weights.split([len(question.prompts) for question in quiz.questions]))]
 
     def label_weights(self, logits: torch.Tensor) -> torch.Tensor:
         """Turn the logits at a reply's start and after "Answer:" into the chance of each label, said either way."""
@@ -213,9 +260,10 @@ class ChatVlm(Vlm):
         outright, led_in = torch.stack([chances[..., ids].sum(-1) for ids in self._labels], -1).cpu().unbind(1)
         return outright + (1 - outright.sum(-1, keepdim=True)).clamp(min=0) * led_in
 
-    def _beliefs(self, quiz: Quiz, weights: torch.Tensor) -> list[Belief] | Stop:
+    def _beliefs(self, quiz: Quiz, weights: Sequence[torch.Tensor]) -> list[Belief] | Stop:
+        """A belief for each of the first questions, as far as there are weights."""
         beliefs = []
-        for question, rows in zip(quiz.questions, weights.split([len(q.options) for q in quiz.questions]), strict=True):
+        for question, rows in zip(quiz.questions, weights, strict=False):
             offered = rows[:, [LABELS.index(label) for label in question.labels]]
             if not (offered.sum(-1) >= _MIN_LABEL_MASS).all():  # NaN fails this too
                 return self.model.error("it does not answer with an option")

@@ -11,6 +11,7 @@ from openai import OpenAI
 from openai.types.chat.chat_completion import Choice
 
 from crossworld.imaging.geometry import CANVAS
+from crossworld.imaging.viewport import Viewport
 from crossworld.models.dialects import ChatDialect
 from crossworld.models.endpoints import CutShortError, Endpoint, NonsenseError, data_url
 from crossworld.models.model import Model
@@ -56,7 +57,7 @@ class ServedVlm(Vlm):
             request["response_format"] = {"type": self.dialect.response_format}
             if self.dialect.response_format == "json_schema":
                 request["response_format"]["json_schema"] = {"name": "reply", "schema": prompt.schema}
-        pictures = _parts(prompt.images, prompt.side)
+        pictures = _parts(prompt.images, prompt.viewport, prompt.side)
         reply = self._ask(pictures, as_text(prompt.text), prompt.max_tokens, prompt.temperature, **request)
         with _blaming_the_limit(reply):
             if not (text := (reply.message.content or "").strip()):
@@ -66,8 +67,11 @@ class ServedVlm(Vlm):
         return text
 
     def _choose(self, quiz: Quiz) -> list[Belief]:
-        pictures = _parts(quiz.images)
-        return [self._belief(pictures, question) for question in quiz.questions]
+        pictures = _parts(quiz.images, quiz.viewport)
+        beliefs = [self._belief(pictures, quiz.questions[0])]
+        if quiz.goes_on_after(beliefs[0]):
+            beliefs += [self._belief(pictures, question) for question in quiz.questions[1:]]
+        return beliefs
 
     def _belief(self, pictures: list[Any], question: Question) -> Belief:
         request = {"logprobs": True, "top_logprobs": self.dialect.logprobs} if self.dialect.logprobs else {}
@@ -100,8 +104,8 @@ def _blaming_the_limit(reply: Choice) -> Iterator[None]:
         ) from None
 
 
-def _parts(paths: Sequence[Path], side: int = CANVAS) -> list[Any]:
-    return [{"type": "image_url", "image_url": {"url": data_url(path, side)}} for path in paths]
+def _parts(paths: Sequence[Path], viewport: Viewport | None, side: int = CANVAS) -> list[Any]:
+    return [{"type": "image_url", "image_url": {"url": data_url(path, viewport, side)}} for path in paths]
 
 
 def _said(reply: Choice, question: Question) -> str:

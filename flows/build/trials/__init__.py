@@ -13,6 +13,7 @@ from crossworld.imaging import images
 from crossworld.models.model import Findings, Model
 from crossworld.models.precision import at_precision, find_precision
 from crossworld.models.roles import Models
+from crossworld.models.vlm.base import FAST_SCORING
 from crossworld.records import Case
 from crossworld.settings import Settings
 from crossworld.system.progress import note
@@ -28,7 +29,8 @@ class Trial:
 
     @property
     def key(self) -> object:
-        return _VERSION, self.role, self.model.identity
+        scores_here = self.role not in ("planner", "editor") and not self.model.is_served
+        return _VERSION, self.role, self.model.identity, *([FAST_SCORING] if scores_here else [])
 
     def run(self, settings: Settings, thorough: bool = False) -> Outcome:
         """Do the role's job, with no stored result to go by. A model that cannot do it raises a ModelError."""

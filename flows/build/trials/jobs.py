@@ -110,7 +110,7 @@ def _with_scoring(model: Model, quiz: Quiz) -> Model:
 def try_planner(model: Model, bench: Bench) -> Outcome:
     def attempt_by(planner: Model) -> Attempt:
         case = bench.case()
-        bench.steps(planner=planner).plan([case])
+        bench.steps(planner=planner).make_plans([case])
         return case.attempt
 
     def unless_error(candidate: Model) -> Attempt | Stop:
