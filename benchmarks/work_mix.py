@@ -29,8 +29,10 @@ _SHAPE = Topic("shape", "What shape is the sign over door {}?", ("round", "squar
 _PLACE = Topic(
     "spatial", "Where is the dog, seen from bench {}?", ("on the left", "on the right", "behind", "in front")
 )
-_KNOWLEDGE = Topic("knowledge", "What is the tool on shelf {} used for?", ("cutting", "writing", "eating", "cleaning"))
-_THERE = Topic("presence", "Is there a kite above house {}?", ("yes", "no"))
+_KNOWLEDGE = Topic(
+    "common-sense/knowledge", "What is the tool on shelf {} used for?", ("cutting", "writing", "eating", "cleaning")
+)
+_THERE = Topic("presence/absence", "Is there a kite above house {}?", ("yes", "no"))
 _TOPICS = [_COLOUR, _COUNT, _SHAPE, _PLACE, _KNOWLEDGE, _THERE]
 _TOPICS += [*_TOPICS[:-1], _THERE._replace(options=("no", "yes"))]
 

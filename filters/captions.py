@@ -12,7 +12,7 @@ from crossworld.models.model import Model
 from crossworld.models.vlm import YES_NO, Question
 from crossworld.parts.tools import Tools
 from crossworld.reasons import Reason, Stop
-from crossworld.records import Belief
+from crossworld.records import Belief, Case
 
 _QUESTION = {"text": Question("Is there any text in the picture?", YES_NO)}
 
@@ -25,27 +25,31 @@ class NoCaption(Filter):
     max_odds: float
     spares_recolouring: bool  # our own recolouring cannot write
 
+    def questions_for(self, case: Case) -> dict[str, Question]:
+        """What it needs to know of each world. The flip asks this too, while a verifier has the picture before it."""
+        return {} if self.spares_recolouring and case.plan.recolouring else _QUESTION
+
     def check_batch(self, pairs: Sequence[Candidate], tools: Tools) -> list[Verdict]:
         verdicts = [Verdict() for _ in pairs]
-        suspects = [
-            (pair, verdict)
-            for pair, verdict in zip(pairs, verdicts, strict=True)
-            if not (self.spares_recolouring and pair.case.plan.recolouring)
-        ]
-        asked = [
-            Asked(pair.case, (world,), _QUESTION, viewport_of(pair.case))
-            for pair, _ in suspects
-            for world in (pair.image_a, pair.image_b)
-        ]
+        suspects = [one for one in zip(pairs, verdicts, strict=True) if self.questions_for(one[0].case)]
         for verifier in self.verifiers:
-            beliefs = ask(verifier, asked, tools, "captions")
-            for (_, verdict), on_a, on_b in zip(suspects, beliefs[::2], beliefs[1::2], strict=True):
-                if isinstance(on_a, Stop):
-                    verdict.stop = on_a
-                elif isinstance(on_b, Stop):
-                    verdict.stop = on_b
+            unasked = []
+            for pair, verdict in suspects:
+                worlds = (
+                    (pair.image_a, pair.case.scores, verdict.on_a),
+                    (pair.image_b, pair.case.attempt.scores, verdict.on_b),
+                )
+                for world, known, found in worlds:
+                    if belief := known.get(verifier.name, {}).get("text"):
+                        found[verifier.name] = {"text": belief}
+                    else:
+                        unasked.append((Asked(pair.case, (world,), _QUESTION, viewport_of(pair.case)), verdict, found))
+            replies = ask(verifier, [asked for asked, _, _ in unasked], tools, "captions")
+            for (_, verdict, found), beliefs in zip(unasked, replies, strict=True):
+                if isinstance(beliefs, Stop):
+                    verdict.stop = verdict.stop or beliefs
                 else:
-                    verdict.on_a[verifier.name], verdict.on_b[verifier.name] = on_a, on_b
+                    found[verifier.name] = beliefs
         for _, verdict in suspects:
             verdict.stop = verdict.stop or self._judge(verdict)
         return verdicts

@@ -1,7 +1,8 @@
 """The flip: every verifier gives the source's answer on world A, and the intended one on world B."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from crossworld.filters.asking import Asked, ask
 from crossworld.filters.base import Candidate, Filter, Verdict
@@ -11,7 +12,7 @@ from crossworld.models.model import Model
 from crossworld.models.vlm import YES_NO, Question
 from crossworld.parts.tools import Tools
 from crossworld.reasons import Stop
-from crossworld.records import Case
+from crossworld.records import Belief, Case, Scores
 from crossworld.settings import Checks
 from crossworld.text.keys import normalise
 
@@ -31,32 +32,60 @@ class _Hearing:
     def stop(self) -> Stop | None:
         return self.error or self.refusal
 
+    def add(self, verifier: Model, beliefs: dict[str, Belief] | Stop, scores: Scores) -> None:
+        if isinstance(beliefs, Stop):
+            self.error = beliefs
+        else:
+            scores[verifier.name] = beliefs
+
     def verdict(self, stop: Stop | None) -> Verdict:
         return Verdict(stop=stop, on_a=self.testimony.on_a, on_b=self.testimony.on_b)
 
 
 @dataclass
-class KnowsWorldA(Filter):
-    """Rejects an item before it costs an edit, if a verifier gets the photo itself wrong."""
+class _Examiner(Filter):
+    """Shows the verifiers a world, and adds what they believe to its pair's testimony."""
 
     verifiers: Sequence[Model]
     checks: Checks
+    # A later filter's questions about both worlds. Asked now, they spare reading the pictures again.
+    later_questions: Callable[[Case], dict[str, Question]]
+
+    def show_world_a(self, verifier: Model, hearings: list[_Hearing], tools: Tools) -> None:
+        """Ask about each world A that the verifier has not seen at this size."""
+        unseen = [one for one in hearings if verifier.name not in one.testimony.on_a]
+        asked = [self._asked(one.pair.case, one.pair.image_a, questions_on_a, one.testimony.answer) for one in unseen]
+        for one, beliefs in zip(unseen, ask(verifier, asked, tools, "world A"), strict=True):
+            one.add(verifier, beliefs, one.testimony.on_a)
+
+    def show_world_b(self, verifier: Model, hearings: list[_Hearing], tools: Tools) -> None:
+        asked = [self._asked(one.pair.case, one.pair.image_b, questions_on_b, one.testimony.target) for one in hearings]
+        for one, beliefs in zip(hearings, ask(verifier, asked, tools, "world B"), strict=True):
+            one.add(verifier, beliefs, one.testimony.on_b)
+
+    def _asked(
+        self, case: Case, world: Path, questions_on: Callable[[Case, bool], dict[str, Question]], answer: str
+    ) -> Asked:
+        questions = questions_on(case, self.checks.evidence)
+        if not case.is_shown_padded:
+            questions |= self.later_questions(case)
+        return Asked(case, (world,), questions, viewport_of(case), hoped_for=answer)
+
+
+class KnowsWorldA(_Examiner):
+    """Rejects an item before it costs an edit, if a verifier gets the photo itself wrong."""
 
     def check_batch(self, pairs: Sequence[Candidate], tools: Tools) -> list[Verdict]:
         hearings = [_Hearing(pair, Testimony.of(pair.case, self.checks)) for pair in pairs]
         for verifier in self.verifiers:
             remaining = [one for one in hearings if not one.stop]
-            _show_world_a(verifier, remaining, self.checks, tools)
+            self.show_world_a(verifier, remaining, tools)
             for one in remaining:
                 one.refusal = one.testimony.against_world_a()
         return [one.verdict(one.stop or one.testimony.against_the_source()) for one in hearings]
 
 
-@dataclass
-class Flip(Filter):
-    verifiers: Sequence[Model]
-    checks: Checks
-
+class Flip(_Examiner):
     needs = ("KnowsWorldA",)  # which a supplied edit skips, so its world A is shown here
 
     def check_batch(self, pairs: Sequence[Candidate], tools: Tools) -> list[Verdict]:
@@ -64,8 +93,8 @@ class Flip(Filter):
         for verifier in self.verifiers:
             # One refusal settles it. A supplied edit is still shown to all, as its maker needs the true reason.
             remaining = [one for one in hearings if one.pair.case.supplied or not one.stop]
-            _show_world_a(verifier, remaining, self.checks, tools)
-            self._show_world_b(verifier, remaining, tools)
+            self.show_world_a(verifier, remaining, tools)
+            self.show_world_b(verifier, remaining, tools)
             for one in remaining:
                 if not one.error:
                     one.refusal = one.testimony.against_world_b()
@@ -79,31 +108,6 @@ class Flip(Filter):
             "margin_a": min(belief.lead(case.task.answer) for belief in on_a),
             "margin_b": min(belief.lead(case.plan.target) for belief in on_b),
         }
-
-    def _show_world_b(self, verifier: Model, hearings: list[_Hearing], tools: Tools) -> None:
-        asked = []
-        for pair in (one.pair for one in hearings):
-            questions = questions_on_b(pair.case, self.checks.evidence)
-            asked.append(Asked(pair.case, (pair.image_b,), questions, viewport_of(pair.case), pair.case.plan.target))
-        for one, beliefs in zip(hearings, ask(verifier, asked, tools, "world B"), strict=True):
-            if isinstance(beliefs, Stop):
-                one.error = beliefs
-            else:
-                one.testimony.on_b[verifier.name] = beliefs
-
-
-def _show_world_a(verifier: Model, hearings: list[_Hearing], checks: Checks, tools: Tools) -> None:
-    """Ask the verifier about each world A that it has not seen at this size."""
-    hearings = [one for one in hearings if verifier.name not in one.testimony.on_a]
-    asked = []
-    for pair in (one.pair for one in hearings):
-        questions = questions_on_a(pair.case, checks.evidence)
-        asked.append(Asked(pair.case, (pair.image_a,), questions, viewport_of(pair.case), pair.case.task.answer))
-    for one, beliefs in zip(hearings, ask(verifier, asked, tools, "world A"), strict=True):
-        if isinstance(beliefs, Stop):
-            one.error = beliefs
-        else:
-            one.testimony.on_a[verifier.name] = beliefs
 
 
 def flip_verdict(case: Case, checks: Checks) -> Stop | None:

@@ -10,6 +10,7 @@ import transformers
 
 from crossworld.errors import ImageError, ModelError
 from crossworld.imaging.photos import unreadable
+from crossworld.models import on_cpu
 from crossworld.models.model import Model
 from crossworld.reasons import Stop
 from crossworld.system.progress import note
@@ -54,6 +55,7 @@ def pretrained(model_class: Any, model: Model) -> Any:
     )
     if missing := sorted(report["missing_keys"]):
         raise ValueError(f"its files lack {len(missing)} weights, such as {missing[0]}")
+    on_cpu.tune(network)
     return network.eval()
 
 

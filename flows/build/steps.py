@@ -52,10 +52,15 @@ class Steps:
         writer = models.planner.name if models.planner else ""
         self.questions = Questions(self.planner, writer, self.record, settings.seed, settings.has_quotas)
 
-        self.knows_world_a = KnowsWorldA(models.verifiers, settings.checks)
-        self.pixel_gates = PixelGates(settings.checks)
-        self.flip = Flip(models.verifiers, settings.checks)
-        self.after_the_flip = self._filters_after_the_flip()
+        checks, verifiers = settings.checks, models.verifiers
+        spares_recolouring = self.editor_kind is None or self.editor_kind.retouches
+        captions = NoCaption(verifiers, checks.max_text_odds, spares_recolouring)
+        later_questions = (lambda _: {}) if models.judge else captions.questions_for
+        self.knows_world_a = KnowsWorldA(verifiers, checks, later_questions)
+        self.pixel_gates = PixelGates(checks)
+        self.flip = Flip(verifiers, checks, later_questions)
+        self.after_the_flip: list[Filter] = [CloserLook(verifiers, checks.margin)] if checks.closer_look else []
+        self.after_the_flip.append(Fidelity(models.judge, checks.margin) if models.judge else captions)
         # What the user asks of a pair, beyond its being right.
         self.chosen_filters: list[Filter] = [HardFor(models.student)] if models.student else []
         self.chosen_filters += own_filters(settings.filters, [self.pixel_gates, self.flip], store)
@@ -201,11 +206,3 @@ class Steps:
         case.attempts.append(earlier or Attempt(number=number, seed=seed))
         if case.attempt.stop:
             self.record.stop(case, case.attempt.stop)
-
-    def _filters_after_the_flip(self) -> list[Filter]:
-        checks, verifiers = self.settings.checks, self.models.verifiers
-        filters: list[Filter] = [CloserLook(verifiers, checks.margin)] if checks.closer_look else []
-        if self.models.judge:
-            return [*filters, Fidelity(self.models.judge, checks.margin)]
-        spares_recolouring = self.editor_kind is None or self.editor_kind.retouches
-        return [*filters, NoCaption(verifiers, checks.max_text_odds, spares_recolouring)]

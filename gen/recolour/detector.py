@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import torch
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from crossworld.gen.recolour.locating import Detection
@@ -17,7 +18,8 @@ _MIN_SCORE = 0.5
 
 
 def _load(model: Model) -> tuple[Any, Any]:
-    return pretrained(AutoModelForObjectDetection, model), AutoImageProcessor.from_pretrained(**model.location)
+    network = pretrained(AutoModelForObjectDetection, model).to(memory_format=torch.channels_last)  # a CPU's own layout
+    return network, AutoImageProcessor.from_pretrained(**model.location)
 
 
 def detect(model: Model, photos: Sequence[Photo]) -> Iterator[list[Detection] | Stop]:

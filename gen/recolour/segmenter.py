@@ -1,6 +1,7 @@
 """Outlines of things, from SAM 2."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import cv2
@@ -19,7 +20,10 @@ _KEPT_READINGS = 256  # of about 1 MB for each box
 
 def _load(model: Model) -> tuple[Any, Any, Any]:
     """The network, its processor, and its last readings, as an item's attempts and variants all need the same."""
-    return pretrained(Sam2Model, model), Sam2Processor.from_pretrained(**model.location), LRUCache(_KEPT_READINGS)
+    network = pretrained(Sam2Model, model)
+    backbone = network.vision_encoder.backbone
+    backbone._get_pos_embed = cache(backbone._get_pos_embed)  # every photo is scaled to one size
+    return network, Sam2Processor.from_pretrained(**model.location), LRUCache(_KEPT_READINGS)
 
 
 class Segmenter:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from transformers import AutoProcessor, BlipForQuestionAnswering
 
 from crossworld.imaging.viewport import shown_of
+from crossworld.models import on_cpu
 from crossworld.models.memory import DEVICE, batch_size_of, memory, pretrained
 from crossworld.models.model import Model
 from crossworld.models.vlm.base import Question, Quiz, Vlm
@@ -16,7 +18,17 @@ from crossworld.records import Belief
 
 
 def _load(model: Model) -> tuple[Any, Any]:
-    return pretrained(BlipForQuestionAnswering, model), AutoProcessor.from_pretrained(**model.location)
+    network = pretrained(BlipForQuestionAnswering, model)
+    if on_cpu.is_tuned(network):
+        for layer in network.vision_model.encoder.layers:
+            layer.self_attn.forward = partial(_attend_on_cpu, layer.self_attn)
+    return network, AutoProcessor.from_pretrained(**model.location)
+
+
+def _attend_on_cpu(layer: Any, hidden_states: torch.Tensor, **_: Any) -> tuple[torch.Tensor, None]:
+    """BLIP's vision tower has an attention of its own, which no setting replaces."""
+    query, key, value = layer.qkv(hidden_states).unflatten(-1, (3, layer.num_heads, -1)).permute(2, 0, 3, 1, 4)
+    return layer.projection(on_cpu.attend(query, key, value, layer.scale).transpose(1, 2).flatten(2)), None
 
 
 def short_answer(option: str) -> str:
