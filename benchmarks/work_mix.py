@@ -27,7 +27,7 @@ _COLOUR = Topic("color", "What color is the bag of person {}?", ("red", "blue", 
 _COUNT = Topic("count", "How many cups stand on table {}?", ("2", "3", "1", "4"))
 _SHAPE = Topic("shape", "What shape is the sign over door {}?", ("round", "square", "oval", "triangular"))
 _PLACE = Topic(
-    "spatial", "Where is the dog, seen from bench {}?", ("on the left", "on the right", "behind", "in front")
+    "spatial relation", "Where is the dog, seen from bench {}?", ("on the left", "on the right", "behind", "in front")
 )
 _KNOWLEDGE = Topic(
     "common-sense/knowledge", "What is the tool on shelf {} used for?", ("cutting", "writing", "eating", "cleaning")

@@ -14,8 +14,8 @@ _ARCHITECTURES = "idefics3", "smolvlm", "blip", "detr", "sam2", "sam2_video"  # 
 _ATTENTION = "sdpa_in_pieces"
 _NARROWEST = 256  # a narrower layer is slower when packed
 _HEADS = "lm_head", "decoder"  # they share their weights with the embeddings
-_FEWEST_PATCHES = 512  # with fewer, the pieces gain nothing
-_SCORES_AT_ONCE = 2**20  # they stay in the cache
+_FEWEST_PATCHES = 64  # with fewer, the pieces gain nothing
+_SCORES_AT_ONCE = 2**19  # they stay in the cache
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # glibc's settings
 
 
@@ -54,14 +54,17 @@ class _PackedLinear(torch.nn.Module):
 
 def attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scaling: float) -> torch.Tensor:
     """Attention with no mask, as plain matrix products. They use bfloat16 instructions, which torch's own does not."""
-    result = torch.empty_like(query)
-    rows = max(1, _SCORES_AT_ONCE // key.shape[2])
-    for picture in range(query.shape[0]):
-        for head in range(query.shape[1]):
-            queries = query[picture, head] * scaling
-            keys, values = key[picture, head].T.contiguous(), value[picture, head].contiguous()
-            result[picture, head] = torch.cat([(piece @ keys).softmax(-1) @ values for piece in queries.split(rows)])
-    return result
+    queries, keys, values = (one.flatten(0, 1) for one in (query * scaling, key, value))
+    length = keys.shape[1]
+    rows = min(length, max(1, _SCORES_AT_ONCE // length))
+    heads = max(1, _SCORES_AT_ONCE // (rows * length))
+    results = []
+    for first in range(0, len(queries), heads):
+        some = slice(first, first + heads)
+        turned_keys, own_values = keys[some].mT.contiguous(), values[some].contiguous()
+        pieces = [(piece @ turned_keys).softmax(-1) @ own_values for piece in queries[some].split(rows, dim=1)]
+        results.append(torch.cat(pieces, dim=1))
+    return torch.cat(results).unflatten(0, query.shape[:2])
 
 
 def _attention(

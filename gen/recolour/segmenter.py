@@ -21,8 +21,9 @@ _KEPT_READINGS = 256  # of about 1 MB for each box
 def _load(model: Model) -> tuple[Any, Any, Any]:
     """The network, its processor, and its last readings, as an item's attempts and variants all need the same."""
     network = pretrained(Sam2Model, model)
-    backbone = network.vision_encoder.backbone
-    backbone._get_pos_embed = cache(backbone._get_pos_embed)  # every photo is scaled to one size
+    # Every photo is scaled to one size, so these give the same each time.
+    backbone, places = network.vision_encoder.backbone, network.vision_encoder.neck.position_encoding
+    backbone._get_pos_embed, places.forward = cache(backbone._get_pos_embed), cache(places.forward)
     return network, Sam2Processor.from_pretrained(**model.location), LRUCache(_KEPT_READINGS)
 
 
