@@ -3,21 +3,25 @@
 import math
 
 from crossworld.imaging.geometry import CANVAS, Size
-from crossworld.imaging.viewport import Viewport, usual_pixels, with_pixels
+from crossworld.imaging.viewport import Viewport, with_pixels
 from crossworld.records import Case, Category, EditKind, Plan
 from crossworld.text.keys import normalise
 
-_REGION_PIXELS = 128 * 128  # 16 tokens of Qwen3-VL, and 7 of Gemma 4
+_USUAL_PIXELS = 640 * 640
+_PIXELS_TO_SEARCH = 896 * 896
+_REGION_PIXELS = 96 * 96  # 9 tokens of Qwen3-VL
+_GROWTH = 1.5  # few sizes make full batches
 
 
 def size_to_show(case: Case, full_detail: bool) -> Size:
-    """The usual size, or the photo's own, doubled until the newest attempt's region is large enough to be seen."""
+    """The photo's own size or less, enlarged until the newest attempt's region can be seen."""
     assert case.size
-    photo, share = case.size, _share_of_region(case)
-    pixels = math.prod(photo) if full_detail or _rests_on_the_whole_photo(case.plan) else usual_pixels(photo)
-    while share * pixels < _REGION_PIXELS and pixels < CANVAS**2:
-        pixels *= 2
-    return with_pixels(photo, pixels)
+    pixels: float = math.prod(case.size)
+    if not full_detail:
+        pixels = min(pixels, _PIXELS_TO_SEARCH if _rests_on_the_whole_photo(case.plan) else _USUAL_PIXELS)
+    while _share_of_region(case) * pixels < _REGION_PIXELS and pixels < CANVAS**2:
+        pixels *= _GROWTH
+    return with_pixels(case.size, pixels)
 
 
 def viewport_of(case: Case) -> Viewport | None:

@@ -141,6 +141,8 @@ def questions_on_b(case: Case, evidence: bool) -> dict[str, Question]:
 
 
 def _is_it_true(case: Case, option: str) -> Question:
-    return Question(
-        f'Someone was asked "{case.task.question}" and said "{option}". Is that true of this picture?', YES_NO
-    )
+    # It opens as the other questions do, so that a model reads that once. Scores for the canvas have other words.
+    opening = f"Question: {case.task.question}\nSomeone was asked this"
+    if case.is_shown_padded:
+        opening = f'Someone was asked "{case.task.question}"'
+    return Question(f'{opening} and said "{option}". Is that true of this picture?', YES_NO)

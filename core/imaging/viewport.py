@@ -8,7 +8,6 @@ from crossworld.imaging import images
 from crossworld.imaging.geometry import CANVAS, Size, placement
 
 _LEAST_PIXELS = 384 * 384  # VLMs are seldom trained on less
-_USUAL_PIXELS = 640 * 640  # a larger photo is scaled down to this, unless its detail is needed
 _PATCH = 32  # one token of Qwen3-VL. Few sizes make full batches.
 
 
@@ -26,10 +25,6 @@ class Viewport(NamedTuple):
 def shown_of(path: Path, viewport: Viewport | None, side: int = CANVAS) -> images.Pixels:
     """A picture as a model gets it: through the viewport, or else whole and at most `side` long."""
     return viewport.cut_from(path) if viewport else images.load(path, side)
-
-
-def usual_pixels(photo: Size) -> int:
-    return min(math.prod(photo), _USUAL_PIXELS)
 
 
 def with_pixels(photo: Size, pixels: float) -> Size:

@@ -4,9 +4,10 @@ from enum import Enum
 
 from crossworld.gen.options import refers_to_others
 from crossworld.gen.planners.base import earlier_attempts
+from crossworld.gen.planners.padded_prompt import PADDED_REPLY
 from crossworld.gen.steering import possible_targets, targets_of
 from crossworld.imaging.geometry import CANVAS, Size, frame, placement
-from crossworld.records import Attempt, Case, Category, EditKind, Item
+from crossworld.records import Attempt, Case, EditKind, Item
 from crossworld.text.answers import lettered, letters_for
 from crossworld.text.prompt_file import fill
 
@@ -27,14 +28,20 @@ Never put the answer into the picture as a caption or label.
 {history}
 {reply}"""
 
+# Every token of this is read for each plan, and every token of the reply takes a batch a step.
 _REPLY = """\
-Reply with one line of JSON and nothing else:
-{{"target": "...", "kind": "...", "edit": "...", "bbox_2d": [[x0, y0, x1, y1]], "category": "..."{more}}}
+Reply with compact JSON and nothing else:
+{{"target":"...","kind":"...","edit":"...","bbox_2d":[[x0,y0,x1,y1]],"category":"..."{more}}}
 target: the option's letter.
-{edit_fields}
-category: the skill that the question tests, whatever the edit.
-{categories}
-If the photo does not show the answer, or no such edit exists, give "{decline}" as the target and say why in edit."""
+kind: add, remove, replace, recolour (colour only), reshape (form, pose or state), move, text (existing writing) or \
+scene (weather, light or setting).
+edit: a command of 20 words at most.
+bbox_2d: one to four tight boxes, from 0 to 1000, around all that changes: the thing before and after, and its shadow \
+or reflection. For a scene, everything.
+category: the skill that the question tests: count (not reading a number), color, shape, presence/absence (whether or \
+which thing is there), spatial relation (place or direction) or common-sense/knowledge (all else).
+If the photo does not show the answer, or no such edit exists, give "{decline}" as the target and a few words on why \
+in edit."""
 
 _OPTIONS = """\
 Question about this photo: {question}
@@ -59,14 +66,6 @@ kind: {", ".join(kind + gloss for kind, gloss in _KINDS.items())}.
 edit: a command of 25 words at most.
 bbox_2d: one to four tight boxes, from 0 to 1000, that hold all that changes: the thing as it is, as it will be, and \
 its shadow or reflection. For a scene, box everything."""
-_CATEGORIES = {
-    Category.COUNT: "how many things there are. Reading a number on a sign or a shirt is no count",
-    Category.COLOR: "what colour a thing has",
-    Category.SHAPE: "what outline or form a thing has",
-    Category.PRESENCE: "whether a thing is there, or which thing is",
-    Category.SPATIAL: "where a thing is or which way it faces",
-    Category.KNOWLEDGE: "all else: reading, purpose, activity, state, time or place",
-}
 
 
 class View(Enum):
@@ -96,19 +95,14 @@ def options_by_letter(case: Case) -> dict[str, str]:
 def plan_prompt(case: Case, view: View = View.CROP, template: str = PLAN) -> str:
     failures = "".join(f"- {_failure(attempt)}\n" for attempt in earlier_attempts(case))
     history = f"\nThese tries failed, so do something different:\n{failures}" if failures else ""
-    reply = _REPLY.format(
-        more=result_field(view),
-        edit_fields=EDIT_FIELDS,
-        categories="\n".join(f'- "{category}": {meaning}.' for category, meaning in _CATEGORIES.items()),
-        decline=DECLINE,
-    )
+    reply = PADDED_REPLY if case.is_shown_padded else _REPLY
     values = {
         "question": case.task.question,
         "options": lettered(list(options_by_letter(case).values())),
         "answer": case.task.answer,
         "editor": "\n".join([view.value, *_wanted_targets(case), *settled_by_row(case)]),
         "history": history,
-        "reply": reply,
+        "reply": reply.format(more=result_field(view), edit_fields=EDIT_FIELDS, decline=DECLINE),
     }
     return fill(template, values)
 

@@ -1,5 +1,6 @@
 """The planner of the gpu profile: a VLM looks at world A and replies in JSON."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
@@ -25,7 +26,7 @@ from crossworld.gen.planners.prompts import (
 from crossworld.gen.planners.question_prompt import question_prompt
 from crossworld.gen.steering import plan_of_row, targets_of
 from crossworld.imaging.geometry import CANVAS, Box, Size, at_most, frame, placement
-from crossworld.imaging.viewport import Viewport, usual_pixels, with_pixels
+from crossworld.imaging.viewport import Viewport, with_pixels
 from crossworld.models.model import Model
 from crossworld.models.vlm import Prompt
 from crossworld.parts.tools import Tools
@@ -38,6 +39,7 @@ from crossworld.text.questions import asks_to_read, mean_the_same
 
 _MAX_TOKENS = 240
 _MAX_TOKENS_WITH_QUESTION = 340
+_PIXELS = 576 * 576  # at most. They are enough to place a box, and hold a photo of 640×480.
 _PADDED_SIDE = 768
 
 _Corners = Annotated[list[Annotated[float, Field(ge=0, le=CANVAS)]], Field(min_length=4, max_length=4)]
@@ -158,7 +160,11 @@ def _prompt(case: Case, text: str, schema: dict[str, Any], tools: Tools) -> Prom
 
 def _viewport(case: Case) -> Viewport | None:
     assert case.size
-    return None if case.is_shown_padded else Viewport(case.size, with_pixels(case.size, usual_pixels(case.size)))
+    return (
+        None
+        if case.is_shown_padded
+        else Viewport(case.size, with_pixels(case.size, min(math.prod(case.size), _PIXELS)))
+    )
 
 
 def parse_plan(reply: str, case: Case, planner: Model, view: View = View.CROP) -> Plan | Stop:

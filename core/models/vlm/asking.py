@@ -62,9 +62,10 @@ def chosen(model: Model, quizzes: Sequence[Quiz], store: Store, label: str) -> l
 
 
 def _likeness(request: Quiz | Prompt) -> object:
-    """Sorted by this, neighbours fit into one batch."""
+    """Sorted by this, neighbours fit into one batch with little padding."""
     size = request.viewport.size if request.viewport else (CANVAS, CANVAS)
-    return math.prod(size), size, len(request.prompts) if isinstance(request, Quiz) else 0
+    texts = request.prompts if isinstance(request, Quiz) else [request.text]
+    return math.prod(size), size, len(texts), len(texts[0])
 
 
 def _call(model: Model, requests: Sequence[Any]) -> Iterator[Any]:

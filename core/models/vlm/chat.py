@@ -28,6 +28,7 @@ from crossworld.system.parallel import threaded_map
 _TEXT_SLOT = "@@TEXT@@"
 _LEAD_IN = "Answer:"
 _MIN_LABEL_MASS = 1e-7
+_WORTH_A_PASS = 12  # tokens that the orders of each question share
 _TRIAL_BATCH = 4
 _TRIAL_VIEWPORT = Viewport(photo=Size(640, 480), size=Size(640, 480))
 # On a GPU with the memory for them. Each written token costs a batch the same time, whatever its size.
@@ -121,8 +122,9 @@ class ChatVlm(Vlm):
         def size(one: _Prepared) -> int:
             prompts = [prompt for question in one.prompts for prompt in question]
             length = one.opening["input_ids"].shape[1] + max(map(len, prompts))
-            # Each prompt gets a copy of what has been read, and branching makes two more.
-            return self._batch_size(most, read=length, cached=length * (len(prompts) + 2))
+            # Each prompt of a pass gets a copy of what has been read, which is itself kept.
+            at_once = max(len(one.prompts[0]), len(prompts) - len(one.prompts[0]))
+            return self._batch_size(most, read=length, cached=length * (at_once + 1))
 
         prepared = threaded_map(self._prepare, quizzes, ahead=2 * most)
         return memory.run(self.model, self._choose, prepared, size, alike=lambda one: one.shape)
@@ -232,7 +234,10 @@ class ChatVlm(Vlm):
 
     def _weigh(self, reading: Reading, rows: list[int], questions: list[list[Tokens]]) -> Sequence[torch.Tensor]:
         """Put each question to its row of the reading. Gives the labels' weights for each of its prompts."""
-        if start := shared_length(questions, spared=len(self._lead_in) + 1):
+        start = shared_length(questions, spared=len(self._lead_in) + 1)
+        if start < _WORTH_A_PASS:
+            start = 0
+        else:
             reading, rows = reading.branch(rows), list(range(len(rows)))
             reading.read([prompts[0][:start] for prompts in questions])
         reading = reading.branch([row for row, prompts in zip(rows, questions, strict=True) for _ in prompts])

@@ -34,8 +34,8 @@ def check_image_tokens(model: Model, network: Any, options: dict[str, Any]) -> N
 
 
 def fitted_to(size: Size, options: dict[str, Any]) -> dict[str, Any]:
-    """The processor's options, with no more image tokens than a picture of this size needs."""
-    needed = 0.9 * math.prod(size) / _PIXELS_PER_TOKEN
+    """The processor's options, with the fewest image tokens that cover three quarters of the picture's pixels."""
+    needed = 0.75 * math.prod(size) / _PIXELS_PER_TOKEN
     budget = next((budget for budget in _TOKEN_BUDGETS if budget >= needed), IMAGE_TOKENS)
     options = _flat(options)
     return options | {"max_soft_tokens": min(budget, options.get("max_soft_tokens", IMAGE_TOKENS))}

@@ -45,8 +45,10 @@ class ServedVlm(Vlm):
             request["temperature"] = temperature
         # Images come first, so that a server with a prefix cache reads them once for all option orders.
         messages: list[Any] = [{"role": "user", "content": [*pictures, {"type": "text", "text": text}]}]
+        # As `messages`, the client would check them against its types, which is a quarter of its work.
+        body = {"messages": messages} | self.model.settings.options
         return self.endpoint.client.chat.completions.create(
-            model=self.endpoint.name, messages=messages, extra_body=self.model.settings.options, **request
+            model=self.endpoint.name, messages=[], extra_body=body, **request
         ).choices[0]
 
     def _write(self, prompt: Prompt) -> str:
