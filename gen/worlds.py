@@ -1,7 +1,9 @@
 """Making the two worlds' images for a batch of cases, through the store."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -16,8 +18,9 @@ from crossworld.models.model import Model
 from crossworld.parts.tools import Tools
 from crossworld.reasons import Reason, Stop
 from crossworld.records import Case, Change
-from crossworld.run.store import Blob
-from crossworld.system.parallel import threaded_map
+from crossworld.run.store import Blob, Store
+from crossworld.system.gpus import gpu_count
+from crossworld.system.parallel import CORES, threaded_map
 
 _CANVAS_VERSION = 1  # part of the store's keys: raise it when `images` would pad or encode otherwise
 
@@ -62,9 +65,15 @@ def lay_world_a(cases: Sequence[Case], is_native: bool, tools: Tools) -> list[Wo
 def run_editor(work: Sequence[tuple[Case, Job]], model: Model, tools: Tools) -> list[Blob | Stop]:
     """Have the editor do each job, and keep its raw picture."""
     kind = kind_of(model)
+    composer, case_of = _Composer(kind, tools.store), {id(job): case for case, job in work}
 
     def keep(edited: Any) -> Blob | Stop:
         return edited if isinstance(edited, Stop) else tools.store.put(images.to_png(edited), ".png")
+
+    def edit(jobs: list[Job]) -> Iterator[Blob | Stop]:
+        edits = threaded_map(keep, kind.open(model).edit_batch(jobs))
+        leaves_cpu_idle = model.is_served or gpu_count()
+        return composer.meanwhile([case_of[id(job)] for job in jobs], edits) if leaves_cpu_idle else edits
 
     def key(job: Job) -> object:
         aim = job.window, job.size, job.prompt, job.plan.regions, job.plan.description, job.plan.recolouring
@@ -72,48 +81,65 @@ def run_editor(work: Sequence[tuple[Case, Job]], model: Model, tools: Tools) -> 
         # The user's own editor may read any field of the job.
         return (*parts, job.plan, job.question, job.answer) if model.settings.part else parts
 
-    return tools.stored(
-        "edits",
-        Blob,
-        work,
-        key=key,
-        compute=lambda missing: threaded_map(keep, kind.open(model).edit_batch(missing)),
-        order=lambda job: job.size,
-        label=f"edit: {model.name}",
-    )
+    return tools.stored("edits", Blob, work, key, edit, order=lambda job: job.size, label=f"edit: {model.name}")
 
 
 def compose_world_b(cases: Sequence[Case], editor: Kind | None, tools: Tools) -> list[WorldB | Stop]:
     """Paste what each edit changed into its photo, and measure the change."""
-
-    def may_stamp(case: Case) -> bool:
-        return bool(case.supplied or (editor and editor.may_stamp))
-
-    def is_redrawn_recolouring(case: Case) -> bool:
-        return bool(case.plan.recolouring and editor and not editor.retouches)
-
-    def make(case: Case) -> WorldB | Stop:
-        photo, supplied, plan = Photo.of(case).load(), Photo.supplied_with(case), case.plan
-        edit = supplied.load() if supplied else images.load(tools.store.path(case.attempt.edit))
-        _, deviations = cv2.meanStdDev(edit)
-        if deviations.max() < 1:
-            return Stop(reason=Reason.BLANK_EDIT)
-        if plan.recolouring and not is_redrawn_recolouring(case):
-            composed = compose.compose_retouched(photo, edit, plan.regions)
-        else:
-            composed = compose.compose(photo, edit, case.attempt.window, plan.regions, plan.kind, may_stamp(case))
-        return tools.store.put(images.to_jpeg(composed.canvas), ".jpg"), composed.change
-
-    def key(case: Case) -> object:
-        inputs = Photo.of(case).key, case.supplied or case.attempt.edit, case.attempt.window, case.plan.regions
-        parts = _CANVAS_VERSION, compose.VERSION, inputs, case.plan.kind, may_stamp(case)
-        return (*parts, "redrawn") if is_redrawn_recolouring(case) else parts
-
+    composer = _Composer(editor, tools.store)
+    make = unless_unreadable(lambda case: composer.make(case, case.attempt.edit))
     return tools.stored(
         "composed",
         tuple[Blob, Change],
         [(case, case) for case in cases],
-        key=key,
-        compute=lambda missing: threaded_map(unless_unreadable(make), missing),
+        key=lambda case: composer.key(case, case.attempt.edit),
+        compute=lambda missing: threaded_map(make, missing),
         label="compose",
     )
+
+
+@dataclass
+class _Composer:
+    """Makes a case's world B from an editor's picture, or from the one that its row supplied."""
+
+    editor: Kind | None
+    store: Store
+
+    def make(self, case: Case, raw: Blob | None) -> WorldB | Stop:
+        photo, supplied, plan = Photo.of(case).load(), Photo.supplied_with(case), case.plan
+        edit = supplied.load() if supplied else images.load(self.store.path(raw))
+        _, deviations = cv2.meanStdDev(edit)
+        if deviations.max() < 1:
+            return Stop(reason=Reason.BLANK_EDIT)
+        if plan.recolouring and not self._is_redrawn_recolouring(case):
+            composed = compose.compose_retouched(photo, edit, plan.regions)
+        else:
+            composed = compose.compose(photo, edit, case.attempt.window, plan.regions, plan.kind, self._may_stamp(case))
+        return self.store.put(images.to_jpeg(composed.canvas), ".jpg"), composed.change
+
+    def key(self, case: Case, raw: Blob | None) -> object:
+        inputs = Photo.of(case).key, case.supplied or raw, case.attempt.window, case.plan.regions
+        parts = _CANVAS_VERSION, compose.VERSION, inputs, case.plan.kind, self._may_stamp(case)
+        return (*parts, "redrawn") if self._is_redrawn_recolouring(case) else parts
+
+    def meanwhile(self, cases: Sequence[Case], edits: Iterable[Blob | Stop]) -> Iterator[Blob | Stop]:
+        """Pass the edits on, and compose each into the store while the editor makes the next ones.
+
+        One that fails here is tried again by `compose_world_b`, which reports why.
+        """
+        room = threading.Semaphore(2 * CORES)  # if the CPU cannot keep up, the wait counts as the editor's time
+        with ThreadPoolExecutor(CORES) as pool:
+            for case, raw in zip(cases, edits, strict=True):
+                yield raw
+                if not isinstance(raw, Stop):
+                    room.acquire()
+                    pool.submit(self._into_store, case, raw).add_done_callback(lambda _: room.release())
+
+    def _into_store(self, case: Case, raw: Blob) -> object:
+        return self.store.one("composed", tuple[Blob, Change], self.key(case, raw), lambda: self.make(case, raw))
+
+    def _may_stamp(self, case: Case) -> bool:
+        return bool(case.supplied or (self.editor and self.editor.may_stamp))
+
+    def _is_redrawn_recolouring(self, case: Case) -> bool:
+        return bool(case.plan.recolouring and self.editor and not self.editor.retouches)

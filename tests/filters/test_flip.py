@@ -53,7 +53,7 @@ def test_only_the_small_verifiers_have_their_lean_corrected():
 
 def test_a_closer_look_can_refuse(build, server, tmp_path):
     def sees_red_up_close(request):
-        is_close = request.pictures[0][0].std() > 1  # a crop has no padding
+        is_close = request.pictures[0].shape[:2] == (128, 128)  # only a crop is square
         return {"red": 0.9} if is_close and "red" in request.options else stand_in.sensible(request)
 
     server.behave = sees_red_up_close
@@ -68,7 +68,7 @@ def test_an_added_thing_must_be_one_of_those_that_are_counted(build, server, tmp
         if "Are any discs on the rug?" in request.text:
             return {up_close: 0.9}
         if "0" in request.options:
-            return {"1" if np.ptp(request.pictures[0][64, 64]) > 50 else "0": 0.97}
+            return {"1" if np.ptp(request.pictures[0][48, 64]) > 50 else "0": 0.97}
         return stand_in.sensible(request)
 
     server.behave = behave
