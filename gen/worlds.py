@@ -87,13 +87,16 @@ def run_editor(work: Sequence[tuple[Case, Job]], model: Model, tools: Tools) -> 
 def compose_world_b(cases: Sequence[Case], editor: Kind | None, tools: Tools) -> list[WorldB | Stop]:
     """Paste what each edit changed into its photo, and measure the change."""
     composer = _Composer(editor, tools.store)
-    make = unless_unreadable(lambda case: composer.make(case, case.attempt.edit))
+
+    def make(case: Case) -> WorldB | Stop:
+        return composer.make(case, case.attempt.edit)
+
     return tools.stored(
         "composed",
         tuple[Blob, Change],
         [(case, case) for case in cases],
         key=lambda case: composer.key(case, case.attempt.edit),
-        compute=lambda missing: threaded_map(make, missing),
+        compute=lambda missing: threaded_map(unless_unreadable(make), missing),
         label="compose",
     )
 
@@ -135,8 +138,9 @@ class _Composer:
                     room.acquire()
                     pool.submit(self._into_store, case, raw).add_done_callback(lambda _: room.release())
 
-    def _into_store(self, case: Case, raw: Blob) -> object:
-        return self.store.one("composed", tuple[Blob, Change], self.key(case, raw), lambda: self.make(case, raw))
+    def _into_store(self, case: Case, raw: Blob) -> None:
+        shape: Any = tuple[Blob, Change]  # a stop is stored in its place
+        self.store.one("composed", shape, self.key(case, raw), lambda: self.make(case, raw))
 
     def _may_stamp(self, case: Case) -> bool:
         return bool(case.supplied or (self.editor and self.editor.may_stamp))

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from crossworld.categories import category_named
 from crossworld.errors import explain
 from crossworld.gen.editors.windows import Windows
 from crossworld.gen.kinds import kind_of_edit
@@ -63,11 +64,16 @@ class _Edit(BaseModel):
             return [boxes]
         return [box.get("bbox_2d") if isinstance(box, dict) else box for box in boxes]
 
-    @field_validator("kind", "category", mode="before")
+    @field_validator("kind", mode="before")
     @classmethod
     def _as_we_spell_it(cls, word: Any) -> Any:
-        spellings = {"recolor": EditKind.RECOLOUR, "colour": Category.COLOR}
-        return spellings.get(word.lower().strip(), word.lower().strip()) if isinstance(word, str) else word
+        return word.lower().strip().replace("recolor", "recolour") if isinstance(word, str) else word
+
+    @field_validator("category", mode="before")
+    @classmethod
+    def _by_any_name(cls, name: Any) -> Any:
+        """A model may shorten it, or copy the prompt's remark in brackets."""
+        return (isinstance(name, str) and category_named(name.partition("(")[0])) or name
 
 
 class _WrongAnswers(BaseModel):

@@ -46,7 +46,7 @@ def test_verifiers_see_neither_the_instruction_nor_the_options_in_one_order(buil
     build([item(tmp_path, 1)])
     asked = [r for r in server.requests if len(r.pictures) == 1 and r.text.startswith("Question: What color")]
     assert not any("Paint" in request.text for request in asked)
-    assert {request.options["blue"] for request in asked} == set("ABCDE")
+    assert {request.options["blue"] for request in asked if "Choices" in request.text} == set("ABCDE")
     assert {request.model for request in server.requests if "Paint the disc" in request.text} == {"painter", "beta"}
 
 
@@ -159,7 +159,7 @@ def test_the_planner_hears_why_it_failed_and_the_last_attempt_takes_the_whole_ph
     assert build([item(tmp_path, 1, size=(1024, 768))]).by_attempt == {3: 1}
     attempts = ledger()["item-1"]["attempts"]
     assert [a["stop"] and a["stop"]["reason"] for a in attempts] == ["invalid_plan", "nothing_changed", None]
-    assert [a["window"] for a in attempts] == [None, [309, 181, 715, 587], [0, 0, 1024, 768]]
+    assert [a["window"] for a in attempts] == [None, [316, 188, 708, 580], [0, 0, 1024, 768]]
     *_, crop_prompt, last_prompt = [request.text for request in server.requests if "You plan" in request.text]
     assert "only a close-up" in crop_prompt and "only a close-up" not in last_prompt
     assert "could not be used" in last_prompt and "the edit changed nothing" in last_prompt

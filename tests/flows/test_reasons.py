@@ -75,7 +75,7 @@ BAD_REPLIES = {
     Reason.MODEL_ERROR: ("You plan", 400),
     Reason.PLANNER_DECLINED: ("You plan", '{"decline": "no edit would do"}'),
     Reason.INVALID_PLAN: ("You plan", '{"target": "mauve"}'),
-    Reason.WORLD_A_WRONG: ("What color", {"green": 0.97}),
+    Reason.WORLD_A_WRONG: ("Choices", {"green": 0.97}),
     Reason.NOT_VISIBLE: ("cannot tell", {"cannot tell, or something else": 0.97}),
     Reason.STILL_TRUE: ("Someone was asked", {"yes": 0.97}),
     Reason.UNFAITHFUL: ("The order was", {"no": 0.97}),

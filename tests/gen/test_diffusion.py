@@ -47,7 +47,7 @@ def test_the_diffusion_path_runs_through_the_whole_flow(build, ledger, server, t
                 request, box=(0, 0, 1000, 1000) if "number 2" in request.text else (400, 400, 600, 600)
             )
         reply = stand_in.sensible(request)
-        is_photo = np.abs(request.pictures[-1][64, 64] - np.array(scenes.RGB["red"])).max() < 20
+        is_photo = np.abs(request.pictures[-1][48, 64] - np.array(scenes.RGB["red"])).max() < 20
         return reply if "red" not in request.options else {"red" if is_photo else "blue": 0.97}
 
     server.behave = behave

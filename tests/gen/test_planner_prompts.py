@@ -60,7 +60,7 @@ def test_a_prompt_from_a_file_is_used_recorded_and_remembered(build, server, tmp
     assert build(rows, test_pairs=0, planner_prompt=tmp_path / "prompt.txt").kept == 1
     [asked] = plan_prompts(server)
     assert asked.startswith('You plan one edit, as in {"edit": "x"}.\nWhat color is {history}?\nA. blue')
-    assert "Now: red\nThe editor" in asked and "Reply with one line of JSON" in asked
+    assert "Now: red\nThe editor" in asked and "Reply with compact JSON" in asked
     (tmp_path / "prompt.txt").unlink()
     build(rows)
     assert len(plan_prompts(server)) == 1 and "{ answer }" in (tmp_path / "run/release/manifest.json").read_text()

@@ -34,9 +34,11 @@ def parsed(reply, asked=None, view=View.CROP):
 GOOD = {"target": "A", "edit": "Paint it blue", "bbox_2d": [250, 250, 500, 500], "category": "color"}
 
 
-def test_a_plans_box_is_taken_from_the_padded_canvas_to_the_photo():
-    plan = parsed(f"Here you are:\n```json\n{json.dumps(GOOD)}\n``` {{done}}")
-    assert (plan.target, plan.region) == ("blue", Box(160, 0, 320, 160))
+@pytest.mark.parametrize(("is_padded", "top"), [(False, 80), (True, 0)])
+def test_a_plans_box_is_taken_from_what_the_planner_saw_to_the_photo(is_padded, top):
+    asked = case().model_copy(update={"is_shown_padded": is_padded})
+    plan = parsed(f"Here you are:\n```json\n{json.dumps(GOOD)}\n``` {{done}}", asked)
+    assert (plan.target, plan.region) == ("blue", Box(160, top, 320, 160))
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,7 @@ def test_a_plans_box_is_taken_from_the_padded_canvas_to_the_photo():
         {"target": "C"},  # refers to the others
         {"target": "E"},
         {"bbox_2d": [500, 300, 400, 600]},
-        {"bbox_2d": [0, 0, 900, 200]},  # on the padding
+        {"bbox_2d": [0, 1000, 900, 1020]},  # below the photo
         {"bbox_2d": [1, 2, 3]},
         {"category": "magic"},
         {"edit": ""},
@@ -58,11 +60,14 @@ def test_a_plan_that_cannot_be_carried_out_is_invalid(change):
 
 def test_a_plan_names_its_kind_and_may_have_several_regions():
     plan = parsed(json.dumps(GOOD | {"kind": "Move", "bbox_2d": [[0, 250, 250, 500], [750, 500, 1000, 750]]}))
-    assert (plan.kind, plan.regions) == ("move", (Box(0, 0, 160, 160), Box(480, 160, 640, 320)))
+    assert (plan.kind, plan.regions) == ("move", (Box(0, 80, 160, 160), Box(480, 160, 640, 240)))
     assert parsed(json.dumps(GOOD | {"kind": "recolor"})).kind == parsed(json.dumps(GOOD)).kind == "recolour"
 
 
-@pytest.mark.parametrize("sloppy", [{"target": "a. blue"}, {"bbox_2d": [{"bbox_2d": GOOD["bbox_2d"], "label": "it"}]}])
+@pytest.mark.parametrize(
+    "sloppy",
+    [{"target": "a. blue"}, {"category": "Colour (of it)"}, {"bbox_2d": [{"bbox_2d": GOOD["bbox_2d"], "label": "it"}]}],
+)
 def test_a_sloppy_plan_that_is_clear_is_read(sloppy):
     assert parsed(json.dumps(GOOD | sloppy)) == parsed(json.dumps(GOOD))
 
@@ -82,9 +87,9 @@ def test_an_inpainter_needs_a_description():
 
 
 @pytest.mark.parametrize("view", View)
-def test_the_prompt_reaches_the_model_whole_and_defines_every_category(view):
+def test_the_prompt_reaches_the_model_whole_and_names_every_category(view):
     prompt = plan_prompt(case(), view)
-    assert as_text(prompt) == prompt and all(f'"{category}": ' in prompt for category in Category)
+    assert as_text(prompt) == prompt and all(category in prompt for category in Category)
 
 
 JSON = st.recursive(st.none() | st.floats() | st.text(), lambda inner: st.lists(inner, max_size=4), max_leaves=5)

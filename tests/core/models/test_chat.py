@@ -1,5 +1,6 @@
 """Chat models in this process. Every fast path is compared with the plain one."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,6 +11,9 @@ from transformers import AutoModelForImageTextToText, Cache
 
 from crossworld.errors import ModelError
 from crossworld.imaging import images
+from crossworld.imaging.geometry import Size
+from crossworld.imaging.viewport import Viewport, shown_of
+from crossworld.models import memory
 from crossworld.models.finding import resolve
 from crossworld.models.memory import Memory
 from crossworld.models.vlm import Prompt, Question, Quiz, open_vlm
@@ -18,6 +22,8 @@ from crossworld.settings import ModelSettings
 
 COLOUR = Question("What color is the disc?", tuple(sorted(scenes.RGB)))
 ROUND = Question("Is the thing in the middle of the picture round?", ("no", "yes"))
+LONG = Question("Look at the whole picture, from one corner to the other, and say if it is calm.", ("no", "yes"))
+SMALL = Viewport(Size(*scenes.SIZE), Size(128, 96))
 # With its default, E4B's vision tower would take most of these tests' time.
 CHAT_MODELS = [("qwen3_vl", {}), ("gemma4", {}), ("gemma4_e4b", {"max_soft_tokens": 70})]
 
@@ -54,11 +60,11 @@ def next_logits(vlm, inputs):
 
 def plain(vlm, quiz, question):
     """One whole forward pass for each order and each way of starting the reply."""
-    pictures, weights = [images.load(path) for path in quiz.images], []
+    pictures, weights = [shown_of(path, quiz.viewport) for path in quiz.images], []
     for prompt in question.prompts:
         text = vlm.template(len(quiz.images), prompt)
         starts = text, text + " " * text.endswith(":") + "Answer:"
-        logits = [next_logits(vlm, vlm.encode(start, pictures)) for start in starts]
+        logits = [next_logits(vlm, vlm.encode(start, pictures, quiz.viewport)) for start in starts]
         weights.append(
             vlm.label_weights(torch.stack(logits)[None])[0, list(map(LABELS.index, question.labels))].tolist()
         )
@@ -67,8 +73,11 @@ def plain(vlm, quiz, question):
 
 @pytest.mark.parametrize(("name", "options"), CHAT_MODELS)
 def test_fast_scoring_equals_plain_scoring_whatever_the_batch(tiny, worlds, name, options):
-    quizzes = [Quiz((world,), (COLOUR, ROUND)) for world in worlds[:2]] + [Quiz((worlds[2],), (ROUND, COLOUR))]
-    quizzes += [Quiz((worlds[0], worlds[1]), (ROUND,)), Quiz((worlds[1], worlds[0]), (ROUND,)), Quiz((), (COLOUR,))]
+    quizzes = [Quiz((world,), (COLOUR, ROUND), SMALL) for world in worlds[:2]]
+    # As many tokens in another shape, which gives Qwen's words other positions.
+    quizzes += [Quiz((worlds[2],), (ROUND, COLOUR), SMALL._replace(size=Size(192, 64)))]
+    quizzes += [Quiz((worlds[0], worlds[1]), (ROUND, LONG), SMALL), Quiz((worlds[1], worlds[0]), (LONG, LONG), SMALL)]
+    quizzes += [Quiz((worlds[3],), (ROUND,)), Quiz((), (COLOUR,))]
     vlm = open_vlm(tiny(name, batch_size=3, options=options))
     results = list(vlm.choose(quizzes))
     for quiz, *scorings in zip(quizzes, results, vlm.choose_plainly(quizzes), strict=True):
@@ -80,20 +89,42 @@ def test_fast_scoring_equals_plain_scoring_whatever_the_batch(tiny, worlds, name
 
 
 @pytest.mark.parametrize("name", ["qwen3_vl", "gemma4"])
+def test_only_the_quizzes_with_the_answer_that_was_hoped_for_go_on(tiny, worlds, name):
+    vlm = open_vlm(tiny(name, batch_size=3))
+    quizzes = [Quiz((world,), (ROUND, COLOUR), SMALL) for world in worlds[:3]]
+    whole = list(vlm.choose(quizzes))
+    hopes = [min(whole[0][0].options, key=whole[0][0].chances.get), whole[1][0].choice, whole[2][0].choice]
+    found = list(vlm.choose([replace(quiz, hoped_for=hope) for quiz, hope in zip(quizzes, hopes, strict=True)]))
+    assert list(map(len, found)) == [1, 2, 2]
+    for row in (1, 2):
+        np.testing.assert_allclose(found[row][1].orders, whole[row][1].orders, atol=1e-3)
+
+
+@pytest.mark.parametrize(("free", "sizes"), [(0, [1] * 5), (2**40, [5])])
+def test_a_gpus_batches_are_as_large_as_its_free_memory_allows(tiny, worlds, monkeypatch, free, sizes):
+    vlm, seen = open_vlm(tiny("qwen3_vl")), []
+    monkeypatch.setattr(memory, "DEVICE", "cuda")
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, 2**40))
+    monkeypatch.setattr(vlm, "_write", lambda batch: seen.append(len(batch)) or [""] * len(batch))
+    list(vlm.write([Prompt((worlds[0],), "Plan one edit.", 4, viewport=SMALL)] * 5))
+    assert seen == sizes
+
+
+@pytest.mark.parametrize("name", ["qwen3_vl", "gemma4"])
 def test_a_sound_fast_path_is_kept(tiny, worlds, name):
     found = open_vlm(tiny(name, batch_size=2)).compare_scoring(Quiz((worlds[0],), (ROUND,)))
     assert found["plain_scoring"] is False and found["scoring_gap"] < 1e-3
 
 
-def swap_batch_mates(reorder):
-    return lambda cache, rows: reorder(cache, rows.flip(0))
+def mix_up_batch_mates(reorder):
+    return lambda cache, rows: reorder(cache, rows * 0)
 
 
 def break_down(_):
     return lambda *_: 1 / 0
 
 
-@pytest.mark.parametrize("fault", [swap_batch_mates, break_down])
+@pytest.mark.parametrize("fault", [mix_up_batch_mates, break_down])
 def test_a_faulty_fast_path_is_found_and_plain_scoring_takes_over(tiny, worlds, monkeypatch, fault):
     monkeypatch.setattr(Cache, "reorder_cache", fault(Cache.reorder_cache))
     model, quizzes = tiny("qwen3_vl", batch_size=2), [Quiz((world,), (ROUND,)) for world in worlds[:2]]
@@ -148,6 +179,21 @@ def test_gemma_sees_a_picture_as_529_tokens_unless_told_otherwise(tiny, worlds, 
         return vlm.encode(vlm.template(1, "Look."), [images.load(worlds[0])])["mm_token_type_ids"].sum()
 
     assert (image_tokens(), image_tokens(max_soft_tokens=280)) == (23 * 23, 16 * 16)
+
+
+@pytest.mark.parametrize(
+    ("size", "options", "tokens"),
+    [
+        ((640, 480), {}, 130),
+        ((1024, 768), {}, 266),
+        ((1024, 1024), {}, 529),
+        ((1024, 1024), {"images_kwargs": {"max_soft_tokens": 280}}, 256),
+    ],
+)
+def test_gemma_gets_the_tokens_that_a_viewport_needs(tiny, worlds, size, options, tokens):
+    vlm, viewport = open_vlm(tiny("gemma4", options=options)), SMALL._replace(size=Size(*size))
+    inputs = vlm.encode(vlm.template(1, "Look."), [viewport.cut_from(worlds[0])], viewport)
+    assert inputs["mm_token_type_ids"].sum() == tokens
 
 
 @pytest.mark.parametrize("options", [{"max_soft_tokens": 1120}, {"images_kwargs": {"max_soft_tokens": 1120}}])
