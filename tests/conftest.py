@@ -28,8 +28,16 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """Start with the longest tests, or one worker is left with them while the others idle."""
-    items.sort(key=lambda item: item.path.name != "test_ray.py")
+    """Start each of `make test`'s three workers on long tests, or one is left with them while the others idle.
+
+    Each is first dealt a third of the list.
+    """
+    total, long_files = len(items), ("test_ray.py", "test_commands.py", "test_stopping.py")
+    ordered = [item for item in items if item.path.name not in long_files]
+    for worker, name in enumerate(long_files):
+        start = worker * total // len(long_files)
+        ordered[start:start] = [item for item in items if item.path.name == name]
+    items[:] = ordered
 
 
 @pytest.fixture(autouse=True)
