@@ -2,8 +2,10 @@
 
 Random weights cannot plan, edit or judge. So each model is wrapped in a part that has it do the real work, and then
 gives a fixed result: a plan with a real edit's box, an edit that passes, or a firm belief. The script makes the same
-plan of 80 tokens, one edit and the same checks, with the same prompts.
+plan of 64 tokens, one edit and the same checks, with the same prompts, on the canvas.
 """
+
+from dataclasses import replace
 
 import cv2
 import harness
@@ -22,6 +24,7 @@ from crossworld.flows.build_train import build_train
 from crossworld.flows.executors.in_process import Executor
 from crossworld.gen.editors.klein import KleinEditor
 from crossworld.gen.planners.prompts import plan_prompt
+from crossworld.gen.planners.vlm import planners_viewport
 from crossworld.imaging.geometry import Size
 from crossworld.models.vlm import Prompt, Vlm, open_vlm
 from crossworld.run.folder import Run
@@ -30,8 +33,8 @@ from crossworld.system import files
 from crossworld.system.parallel import threaded_map
 
 PHOTO_SIZE = Size(1024, 1024)
-PLAN_TOKENS = 80
-PLAN_SIDE = 768  # of the picture that the built-in planner shows its model
+PLAN_TOKENS = 64
+PLAN_SIDE = 768  # of the picture that the script shows its planner
 WHOLE_SHARD = 512  # as a part's batch size, it leaves the batching to the model inside
 CHECKS = {
     "closer_look": False,  # the script takes none either
@@ -47,8 +50,8 @@ class FixedPlanner(Planner):
 
     def plan_batch(self, tasks, tools):
         prompts = [
-            Prompt((tools.store.path(task.case.world_a),), plan_prompt(task.case), PLAN_TOKENS, side=PLAN_SIDE)
-            for task in tasks
+            Prompt((tools.store.path(case.world_a),), plan_prompt(case), PLAN_TOKENS, viewport=planners_viewport(case))
+            for case in (task.case for task in tasks)
         ]
         harness.results_of(open_vlm(self.model).write(prompts))
         return [harness.plan_for(self.boxes[task.image_path]) for task in tasks]
@@ -79,6 +82,7 @@ def recoloured(job):
 
 class FixedVerifier(Vlm):
     def choose(self, quizzes):
+        quizzes = [replace(quiz, hoped_for=None) for quiz in quizzes]  # or a random answer would spare it work
         for quiz, beliefs in zip(quizzes, open_vlm(self.model).choose(quizzes), strict=True):
             harness.results_of([beliefs])
             colour = "red" if len(quiz.questions) == 1 else "blue"  # only world B is asked for evidence
@@ -133,10 +137,9 @@ def time_script(cases, store, qwen, gemma, pipeline):
     for case in cases:
         world_a = Image.open(store.path(case.world_a))
         questions = questions_on_b(case, evidence=True)
-        with harness.timed(seconds, "screen"):
+        with harness.timed(seconds, "plan"):  # the product verifies world A in this step
             for vlm in (qwen, gemma):
                 ask(vlm, [world_a], [questions["answer"]])
-        with harness.timed(seconds, "plan"):
             stock.generate(qwen, [world_a.resize((PLAN_SIDE, PLAN_SIDE))], plan_prompt(case), PLAN_TOKENS)
         with harness.timed(seconds, "edit"):
             world_b = stock.edit(pipeline, Image.open(case.task.image), harness.INSTRUCTION)

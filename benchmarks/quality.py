@@ -1,4 +1,4 @@
-"""Compare windows with the whole frame, and bf16 with FP8, in yield and time, on real weights and your own items.
+"""Compare the defaults with whole-frame edits, full detail and FP8, in yield and time, on real weights and your items.
 
 Each item gets one attempt, with the same plan and seed in every variant. Every variant keeps its own report.
 """
@@ -16,6 +16,8 @@ from crossworld.config import load_settings
 from crossworld.flows.build_train import build_train
 from crossworld.flows.executors.in_process import Executor
 from crossworld.rates import wilson
+
+_VARIANTS = {"default": {}, "whole-frame": {"windows": False}, "full-detail": {"checks": {"full_detail": True}}}
 
 
 def row_of(name, funnel):
@@ -47,10 +49,10 @@ def main():
     rows = []
     for precision in precisions:
         harness.unload()
-        for windows in (True, False):
-            name = f"{'windows' if windows else 'whole-frame'}-{precision}"
+        for variant, changed in _VARIANTS.items():
+            name = f"{variant}-{precision}"
             editor["fp8"] = precision == "fp8"
-            settings = load_settings(args.config, **flags, editor=editor, windows=windows, attempts=1, test_pairs=0)
+            settings = load_settings(args.config, **flags, **changed, editor=editor, attempts=1, test_pairs=0)
             funnel = build_train(settings, Executor(), reports)  # `crossworld.build` would unload the models
             shutil.copytree(args.out / "reports", args.out / f"reports-{name}", dirs_exist_ok=True)
             rows.append(row_of(name, funnel))

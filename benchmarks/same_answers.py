@@ -10,15 +10,17 @@ import torch
 from support import random_models
 
 from crossworld.imaging.geometry import Size
+from crossworld.imaging.viewport import Viewport
 from crossworld.models.vlm import YES_NO, Prompt, Question, Quiz, open_vlm
 from crossworld.models.vlm.chat import ROUNDING, scoring_gap
 
+PHOTO_SIZE = Size(640, 480)
 QUESTIONS = Question(harness.QUESTION, harness.OPTIONS), Question("Is anything in the picture out of place?", YES_NO)
 
 
 def scoring(vlm, shown):
     """The largest difference in a probability: between the two paths, and between two pictures."""
-    quizzes = [Quiz(paths, QUESTIONS) for paths in shown]
+    quizzes = [Quiz(paths, QUESTIONS, Viewport(PHOTO_SIZE, PHOTO_SIZE)) for paths in shown]
     fast = harness.results_of(vlm.choose_fast(quizzes))
     plain = harness.results_of(vlm.choose_plainly(quizzes))
     return max(map(scoring_gap, fast, plain)), max(map(scoring_gap, plain, plain[1:]))
@@ -59,7 +61,7 @@ def check(builder, dtype, worlds, tiny):
 
 def main():
     args = harness.Parser(__doc__, count=4, tiny_count=3).parse()
-    worlds = harness.worlds(harness.photos(args.data, max(args.count, 3), Size(640, 480)))
+    worlds = harness.worlds(harness.photos(args.data, max(args.count, 3), PHOTO_SIZE))
     cases = [
         (builder, dtype, worlds, args.tiny)
         for builder in (random_models.qwen3_vl, random_models.gemma4)

@@ -161,10 +161,12 @@ class VlmPlanner(Planner):
 
 
 def _prompt(case: Case, text: str, schema: dict[str, Any], tools: Tools) -> Prompt:
-    return Prompt((tools.store.path(case.world_a),), text, _MAX_TOKENS, schema, _PADDED_SIDE, viewport=_viewport(case))
+    return Prompt(
+        (tools.store.path(case.world_a),), text, _MAX_TOKENS, schema, _PADDED_SIDE, viewport=planners_viewport(case)
+    )
 
 
-def _viewport(case: Case) -> Viewport | None:
+def planners_viewport(case: Case) -> Viewport | None:
     assert case.size
     return (
         None
@@ -236,7 +238,7 @@ def _target(said: str, case: Case) -> str:
 def region_of(corners: Sequence[float], case: Case, planner: Model) -> Box:
     """A box on world A as the planner saw it, in the photo's own pixels."""
     assert case.size
-    if viewport := _viewport(case):
+    if viewport := planners_viewport(case):
         shown, photo = viewport.size, frame(viewport.size)
     elif case.is_native:
         shown = at_most(case.size, _PADDED_SIDE)
