@@ -24,8 +24,9 @@ def ask(model: Model, asked: Sequence[Asked], tools: Tools, label: str) -> list[
     """For each entry, the model's beliefs under the names of the questions that it was asked."""
     work = []
     for one in asked:
-        hoped_for = one.hoped_for if one.viewport else None  # scores for the whole canvas are stored in full
-        work.append((one.case, Quiz(one.pictures, tuple(one.questions.values()), one.viewport, hoped_for)))
+        viewport = None if model.has_one_input_size else one.viewport
+        hoped_for = None if one.case.is_shown_padded else one.hoped_for  # its stored scores answer every question
+        work.append((one.case, Quiz(one.pictures, tuple(one.questions.values()), viewport, hoped_for)))
     return [
         beliefs if isinstance(beliefs, Stop) else dict(zip(one.questions, beliefs, strict=False))
         for one, beliefs in zip(asked, tools.call(model, work, label), strict=True)

@@ -16,6 +16,7 @@ from crossworld.system import files
 
 ENDPOINT = "endpoint"
 OWN = "own part"
+UNTILED = "idefics3", "smolvlm"  # by default these cut an image into 17 tiles, which takes 17 times as long
 _SHAPING = ("dialect", "plain_scoring")  # what a trial can find that changes a model's outputs
 # Part of the store's keys: raise a number when our own code would make that architecture answer otherwise.
 _RUN_DIFFERENTLY = {"gemma4": 2, "gemma4_unified": 2}
@@ -103,6 +104,12 @@ class Model(Record):
         if not Path(self.settings.model).is_absolute():
             families.add(family_in(self.name))
         return families
+
+    @property
+    def has_one_input_size(self) -> bool:
+        """Whether it scales every picture to one square, so that fewer pixels would save it no work."""
+        is_untiled = self.architecture in UNTILED and not self.settings.options.get("do_image_splitting")
+        return is_untiled or self.architecture == "blip"
 
     @property
     def can_write(self) -> bool:

@@ -177,8 +177,12 @@ class Steps:
 
     def choose_sizes(self, cases: Sequence[Case]) -> None:
         """Settle how large the verifiers see each pair. Both worlds get one size, as size can sway an answer."""
+        size_matters = not all(
+            model.has_one_input_size for model in (*self.models.verifiers, self.models.judge) if model
+        )
         for case in cases:
-            size = None if case.is_shown_padded else size_to_show(case, self.settings.checks.full_detail)
+            is_scaled = size_matters and not case.is_shown_padded
+            size = size_to_show(case, self.settings.checks.full_detail) if is_scaled else None
             if size != case.shown_size:
                 case.shown_size, case.scores = size, {}
 

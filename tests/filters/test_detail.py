@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,10 +13,12 @@ from PIL import Image
 from support import scenes, stand_in
 from support.scenes import item
 
+from crossworld.filters.asking import Asked, ask
 from crossworld.filters.detail import size_to_show
 from crossworld.imaging import images
 from crossworld.imaging.geometry import CANVAS, Box, Size, fit
 from crossworld.imaging.viewport import Viewport
+from crossworld.models.model import Model
 from crossworld.records import Attempt, Case, Change, Plan
 
 
@@ -66,6 +69,25 @@ def test_a_viewport_shows_all_of_the_photo_and_no_padding(tmp_path, photo, lay):
     scenes.save(lay(pixels), path := tmp_path / "world.bmp")
     shown = Viewport(Size(*photo), Size(64, 32)).cut_from(path)
     assert shown[:13, :29].min() > 250 and max(shown[19:].max(), shown[:, 35:].max()) < 5
+
+
+@pytest.mark.parametrize(
+    ("architecture", "options", "is_scaled"),
+    [
+        ("blip", {}, False),
+        ("idefics3", {}, False),
+        ("idefics3", {"do_image_splitting": True}, True),
+        ("qwen3_vl", {}, True),
+    ],
+)
+def test_a_model_with_one_input_size_gets_the_canvas(architecture, options, is_scaled):
+    model = Model(
+        setting="", settings={"model": "x", "options": options}, name="", revision="", architecture=architecture
+    )
+    tools = SimpleNamespace(call=lambda _, work, label: [[quiz.viewport] for _, quiz in work])
+    viewport = Viewport(Size(640, 480), Size(640, 480))
+    [given] = ask(model, [Asked(planned((640, 480), 200), (), {"answer": None}, viewport)], tools, "")
+    assert given["answer"] == (viewport if is_scaled else None)
 
 
 def sizes_in(request):

@@ -17,7 +17,7 @@ from crossworld.imaging import images
 from crossworld.imaging.geometry import Size
 from crossworld.imaging.viewport import Viewport, shown_of
 from crossworld.models.memory import DEVICE, batch_size_of, how_many_fit, memory, pretrained
-from crossworld.models.model import Model
+from crossworld.models.model import UNTILED, Model
 from crossworld.models.vlm import gemma
 from crossworld.models.vlm.base import LABELS, Prompt, Question, Quiz, Vlm, as_text
 from crossworld.models.vlm.reading import Reading, Tokens, bytes_needed, shared_length
@@ -33,8 +33,6 @@ _TRIAL_BATCH = 4
 _TRIAL_VIEWPORT = Viewport(photo=Size(640, 480), size=Size(640, 480))
 # On a GPU with the memory for them. Each written token costs a batch the same time, whatever its size.
 _MOST_QUIZZES, _MOST_PROMPTS = 32, 128
-# By default these models cut an image into 17 tiles, which takes 17 times as long.
-_PROCESSOR_OPTIONS = {architecture: {"do_image_splitting": False} for architecture in ("idefics3", "smolvlm")}
 # How far rounding alone may move a probability. With SmolVLM-500M, bfloat16 moves one by up to 0.06.
 ROUNDING = {torch.float32: 0.005, torch.float16: 0.03, torch.bfloat16: 0.12}
 
@@ -91,7 +89,8 @@ class ChatVlm(Vlm):
         super().__init__(model)
         self.network, self.processor = memory.hold(model, _load)
         self.tokenizer = self.processor.tokenizer
-        self.options = _PROCESSOR_OPTIONS.get(model.architecture, {}) | model.settings.options
+        defaults: dict[str, Any] = {"do_image_splitting": False} if model.architecture in UNTILED else {}
+        self.options = defaults | model.settings.options
         if model.architecture in gemma.ARCHITECTURES:
             gemma.check_image_tokens(model, self.network, self.options)
         # A template that ends in "Assistant:" is followed by a space; one that ends in a line break is not.
