@@ -12,7 +12,7 @@ from support import random_models
 from crossworld.imaging.geometry import Size
 from crossworld.imaging.viewport import Viewport
 from crossworld.models.vlm import YES_NO, Prompt, Question, Quiz, open_vlm
-from crossworld.models.vlm.chat import ROUNDING, scoring_gap
+from crossworld.models.vlm.comparing import ROUNDING, scoring_gap
 
 PHOTO_SIZE = Size(640, 480)
 QUESTIONS = Question(harness.QUESTION, harness.OPTIONS), Question("Is anything in the picture out of place?", YES_NO)

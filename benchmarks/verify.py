@@ -8,7 +8,7 @@ from support import random_models
 from crossworld.imaging.geometry import Size
 from crossworld.models.finding import resolve
 from crossworld.models.vlm import Question, Quiz, open_vlm
-from crossworld.models.vlm.chat import scoring_gap
+from crossworld.models.vlm.comparing import scoring_gap
 from crossworld.settings import ModelSettings
 
 QUESTION = Question(harness.QUESTION, harness.OPTIONS)

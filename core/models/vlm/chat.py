@@ -7,19 +7,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from PIL import Image
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature
 
 from crossworld.imaging import images
-from crossworld.imaging.geometry import Size
 from crossworld.imaging.viewport import Viewport, shown_of
 from crossworld.models.memory import DEVICE, batch_size_of, how_many_fit, memory, pretrained
 from crossworld.models.model import UNTILED, Model
 from crossworld.models.vlm import gemma
-from crossworld.models.vlm.base import LABELS, Prompt, Question, Quiz, Vlm, as_text
+from crossworld.models.vlm.base import LABELS, Prompt, Quiz, Vlm, as_text
+from crossworld.models.vlm.comparing import ROUNDING, batch_like, scoring_gap
 from crossworld.models.vlm.reading import Reading, Tokens, bytes_needed, shared_length
 from crossworld.reasons import Stop
 from crossworld.records import Belief
@@ -30,11 +28,8 @@ _LEAD_IN = "Answer:"
 _MIN_LABEL_MASS = 1e-7
 _WORTH_A_PASS = 12  # tokens that the orders of each question share
 _TRIAL_BATCH = 4
-_TRIAL_VIEWPORT = Viewport(photo=Size(640, 480), size=Size(640, 480))
 # On a GPU with the memory for them. Each written token costs a batch the same time, whatever its size.
 _MOST_QUIZZES, _MOST_PROMPTS = 32, 128
-# How far rounding alone may move a probability. With SmolVLM-500M, bfloat16 moves one by up to 0.06.
-ROUNDING = {torch.float32: 0.005, torch.float16: 0.03, torch.bfloat16: 0.12}
 
 
 def _load(model: Model) -> tuple[Any, Any]:
@@ -49,28 +44,6 @@ def adapt(network: Any, processor: Any) -> tuple[Any, Any]:
     if network.config.model_type in gemma.ARCHITECTURES:
         gemma.adapt(network, processor)
     return network, processor
-
-
-def scoring_gap(ones: list[Belief] | Stop, others: list[Belief] | Stop) -> float:
-    """The largest difference in a probability between two scorings of one quiz, and 1 if either failed."""
-    if isinstance(ones, Stop) or isinstance(others, Stop):
-        return 1.0
-    pairs = zip(ones, others, strict=True)
-    return max(abs(one.chances[option] - other.chances[option]) for one, other in pairs for option in one.options)
-
-
-def _batch_like(quiz: Quiz, count: int, folder: Path) -> list[Quiz]:
-    """Quizzes that share a batch, each with pictures of its own and with prompts that need other padding."""
-    quizzes = []
-    for number in range(count):
-        paths = tuple(folder / f"{number}-{place}.bmp" for place in range(len(quiz.images)))
-        for source, path in zip(quiz.images, paths, strict=True):
-            picture = np.roll(images.load(source), number // 2, axis=2)
-            Image.fromarray(255 - picture[::-1] if number % 2 else picture).save(path)
-        # A sure answer stays sure under many a fault, so this question has no right one.
-        text = "Look at all of it again. " * (number + 1) + "Which word suits the picture best?"
-        quizzes.append(Quiz(paths, (*quiz.questions, Question(text, ("early", "late", "usual"))), _TRIAL_VIEWPORT))
-    return quizzes
 
 
 @dataclass(frozen=True)
@@ -140,7 +113,7 @@ class ChatVlm(Vlm):
         """
         count = min(batch_size_of(self.model, on_gpu=_TRIAL_BATCH), _TRIAL_BATCH)
         with tempfile.TemporaryDirectory() as folder:
-            quizzes = _batch_like(quiz, count, Path(folder))
+            quizzes = batch_like(quiz, count, Path(folder))
             plain = list(self.choose_plainly(quizzes))
             for result in plain:
                 if isinstance(result, Stop):
@@ -233,10 +206,9 @@ class ChatVlm(Vlm):
 
     def _weigh(self, reading: Reading, rows: list[int], questions: list[list[Tokens]]) -> Sequence[torch.Tensor]:
         """Put each question to its row of the reading. Gives the labels' weights for each of its prompts."""
-        start = shared_length(questions, spared=len(self._lead_in) + 1)
-        if start < _WORTH_A_PASS:
-            start = 0
-        else:
+        shared = shared_length(questions, spared=len(self._lead_in) + 1)
+        start = shared if shared >= _WORTH_A_PASS else 0
+        if start:
             reading, rows = reading.branch(rows), list(range(len(rows)))
             reading.read([prompts[0][:start] for prompts in questions])
         reading = reading.branch([row for row, prompts in zip(rows, questions, strict=True) for _ in prompts])
@@ -250,9 +222,7 @@ class ChatVlm(Vlm):
         for prompt in quiz.prompts:
             chat = self.template(len(pictures), prompt)
             lead_in_length = len(self._tokens(chat + self._lead_in_text)) - len(self._tokens(chat))
-            inputs = self.encode(chat + self._lead_in_text, pictures, quiz.viewport).to(
-                DEVICE, dtype=self.network.dtype
-            )
+            inputs = self._batch([self.encode(chat + self._lead_in_text, pictures, quiz.viewport)])
             reply = self.network(**inputs, use_cache=False, logits_to_keep=lead_in_length + 1).logits[0]
             logits.append(reply[[-lead_in_length - 1, -1]])
         weights = self.label_weights(torch.stack(logits))
