@@ -17,6 +17,7 @@ import harness
 import numpy as np
 from PIL import Image
 from strangers import LendingStore, Strangers
+from threadpoolctl import threadpool_limits
 
 from crossworld.filters.leakage.matcher import Matcher, Photos, shortlist
 from crossworld.filters.leakage.matcher.looks import Viewer
@@ -56,8 +57,9 @@ def copies_found(ours, theirs, lists, store):
     """The pairs of digests that close looks confirm, with the effort of a split of their size."""
     viewers, effort = (Viewer(ours, store), Viewer(theirs, store)), effort_for(theirs)
     walks = (Walk(viewers[0], row, viewers[1], hashes, neighbours) for row, hashes, neighbours in lists)
-    walked = threaded_map(lambda walk: walk.run(effort), walks)
-    return {(ours.owners[walk.row], theirs.owners[column]) for walk in walked for column in walk.copies}
+    with threadpool_limits(1, "blas"):  # as the matcher does
+        walked = threaded_map(lambda walk: walk.run(effort), walks)
+        return {(ours.owners[walk.row], theirs.owners[column]) for walk in walked for column in walk.copies}
 
 
 def times_within(photos, store):
