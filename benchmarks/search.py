@@ -65,16 +65,19 @@ def copies_found(ours, theirs, lists, store):
 def times_within(photos, store):
     index, rows = photos.index, np.arange(len(photos.rows))
     sample = rows[:: max(1, len(rows) // SAMPLE)]
-    share, lists = len(rows) / len(sample), []
+    share, in_sample, lists = len(rows) / len(sample), set(sample.tolist()), []
+
+    def by_index():
+        lists.extend(one for one in shortlist.indexed(index, index, rows) if one[0] in in_sample)
 
     def look():
         copies_found(photos, photos, lists, store)
 
     times = {
-        "shortlists, each with each*": seconds(lambda: lists.extend(shortlist.exact(index, index, sample)), share),
-        "shortlists, by the index": seconds(lambda: Counter(1 for _ in shortlist.indexed(index, index, rows))),
-        "close looks*": seconds(look, share),
-        "close looks, a second time*": seconds(look, share),
+        "shortlists, each with each*": seconds(lambda: list(shortlist.exact(index, index, sample)), share),
+        "shortlists, by the index": seconds(by_index),
+        "close looks at those*": seconds(look, share),
+        "the same looks, a second time*": seconds(look, share),
     }
     return times | {"views": f"{len(rows):,}"}
 

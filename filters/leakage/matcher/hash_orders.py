@@ -10,11 +10,15 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from crossworld.filters.leakage.matcher.index import MAX_DISTANCE, Index, Rows
+from crossworld.filters.leakage.matcher.index import MAX_DISTANCE, MIN_SIMILARITY, Index, Rows
+from crossworld.imaging.images import Floats
 from crossworld.system.parallel import threaded_map
 
 _ORDERS = 24
 _REACH = 4  # hashes that are compared on each side of where ours would stand
+# Among very many photos, hashes further apart meet by chance, and a close look at each would be quadratic work.
+# So their embeddings must be similar too, as those of copies are.
+_SURE_DISTANCE = 6
 
 _Hashes = NDArray[np.uint64]
 
@@ -35,12 +39,23 @@ def close_hashes(ours: Index, theirs: Index, rows: Rows, depth: int) -> Iterator
             pairs.update(found.tolist())
     form, near = np.divmod(np.sort(np.fromiter(pairs, np.int64)), max(1, len(distinct)))
     owners, distances = asked[form // ours.hashes.shape[1]], np.bitwise_count(forms[form] ^ distinct[near])
-    near = near[np.lexsort((distances, owners))]
-    for first, stop in zip(np.searchsorted(owners, rows), np.searchsorted(owners, rows, "right"), strict=True):
+    order = np.lexsort((distances, owners))
+    near, distances = near[order], distances[order]
+    spans = np.searchsorted(owners, rows), np.searchsorted(owners, rows, "right")
+    for row, first, stop in zip(rows.tolist(), *spans, strict=True):
         columns: dict[int, None] = {}
-        for one in near[first:stop][:depth].tolist():
-            columns |= dict.fromkeys(usable[starts[one] : starts[one + 1]][:depth].tolist())
+        for place in range(first, min(stop, first + depth)):
+            same = usable[starts[near[place]] : starts[near[place] + 1]][:depth]
+            if distances[place] > _SURE_DISTANCE:
+                same = same[_similarities(ours, row, theirs, same) >= MIN_SIMILARITY]
+            columns |= dict.fromkeys(same.tolist())
         yield list(columns)[:depth]
+
+
+def _similarities(ours: Index, row: int, theirs: Index, wholes: Rows) -> Floats:
+    """How similar a view is to each of these wholes, in the turn that fits best."""
+    vectors = ours.vectors(row).T
+    return np.maximum(theirs.upright[wholes] @ vectors, theirs.turned[wholes] @ vectors).max(axis=1)
 
 
 def _close_in_order(ours: _Hashes, theirs: _Hashes, seed: int) -> NDArray[np.int64]:

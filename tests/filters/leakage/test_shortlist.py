@@ -65,6 +65,14 @@ def test_with_one_cell_the_index_gives_the_very_lists_of_the_full_search(sets, m
     assert {row: (h, n[:24]) for row, (h, n) in found.items()} == {row: (h, n[:24]) for row, (h, n) in exact.items()}
 
 
+def test_a_hash_that_is_only_fairly_close_counts_if_the_embedding_is_similar():
+    ours = index_of(np.full((1, 8), 1 << 63, np.uint64), np.eye(3)[[0, 0]])
+    hashes = np.array([[1 << 63 | flipped] * 8 for flipped in (0xFF, 0xFF00, 0xF0000)], np.uint64)
+    theirs = index_of(hashes, np.eye(3)[[1, 1, 1, 0, 2, 2]])
+    [(_, close, _)] = shortlist.indexed(ours, theirs, np.arange(1))
+    assert close == [2, 0]
+
+
 def test_the_lists_depend_on_neither_threads_nor_blocks(sets, monkeypatch):
     with threadpool_limits(2):
         first = searched(*sets, np.arange(COPIES))
