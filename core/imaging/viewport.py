@@ -4,10 +4,13 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from crossworld.imaging import images
-from crossworld.imaging.geometry import CANVAS, Size, placement
+from crossworld.imaging.geometry import CANVAS, JPEG_BLOCK, Size, placement
 
 _LEAST_PIXELS = 384 * 384  # VLMs are seldom trained on less
+_RINGING = 8  # by how many levels JPEG can move the padding beside the photo
 _PATCH = 32  # one token of Qwen3-VL. Few sizes make full batches.
 
 
@@ -25,6 +28,20 @@ class Viewport(NamedTuple):
 def shown_of(path: Path, viewport: Viewport | None, side: int = CANVAS) -> images.Pixels:
     """A picture as a model gets it: through the viewport, or else whole and at most `side` long."""
     return viewport.cut_from(path) if viewport else images.load(path, side)
+
+
+def without_padding(canvas: images.Pixels) -> images.Pixels:
+    """The photo on a canvas, where only the pixels tell its place. Any other picture is given as it is."""
+    if images.size_of(canvas) != (CANVAS, CANVAS):
+        return canvas
+    differences = np.abs(canvas.astype(np.int16) - images.PADDING_GREY).max(axis=2)
+    found = images.bounding_box(differences > _RINGING)
+    # The photo starts on a JPEG block. Its far edge shares one with the padding, so it may seem to end later.
+    for less in range(JPEG_BLOCK):
+        size = Size(*(side if side == CANVAS else side - less for side in found.size))
+        if min(size) > 0 and max(size) == CANVAS and placement(size)[:2] == found[:2]:
+            return canvas[placement(size).slices]
+    return canvas
 
 
 def with_pixels(photo: Size, pixels: float) -> Size:

@@ -150,7 +150,7 @@ def failure_of(setting: str, settings: ModelSettings, problem: object) -> ModelE
     elif "." in setting:
         remedy = f"Change `{setting}` in the config file."
     else:
-        flag = setting.partition("[")[0].removesuffix("s")
+        flag = setting.partition("[")[0].removesuffix("s").replace("_", "-")
         remedy = f"Change `{setting}` in the config file, or pass --{flag}."
     cause = " ".join(str(problem).split())[:700] or type(problem).__name__
     return ModelError(f"Cannot use {address_of(settings)}: {cause}\n{remedy}")

@@ -56,7 +56,7 @@ def list_protected(protection: Protection) -> list[str]:
 def list_settings(settings: Settings, earlier: RunState) -> list[str]:
     """Print the settings that are not the profile's, as a remembered one stands in no flag, and those that change."""
     now, defaults = _flat_settings(settings), _flat_settings(load_settings(profile=settings.profile))
-    own = [f"{name} = {value}" for name, value in now.items() if value != defaults[name]]
+    own = [f"{name} = {value}" for name, value in now.items() if value != defaults.get(name)]
     lines = [", ".join([f"Settings: profile = {settings.profile}", *own])]
     remembered = {name: value for name, value in earlier.settings.items() if name in REMEMBERED}
     before = dict(_flat(remembered | {"leakage": earlier.leakage.model_dump(mode="json")}))

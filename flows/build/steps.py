@@ -121,13 +121,8 @@ class Steps:
         They come second, as many items get no plan, and a plan tells how large they must see the photo.
         """
         self.make_plans(cases)
-        # A supplied edit has been paid for already, so its world A is judged along with world B.
-        if planned := [case for case in still_going(cases) if not (case.supplied or case.is_shown_padded)]:
-            self.choose_sizes(planned)
-            for case, stop in zip(planned, self.record.apply(self.knows_world_a, planned), strict=True):
-                if stop:
-                    case.attempts.pop()  # the item is at fault, and no edit was tried
-                    case.stop = stop
+        for case in self._fail_on_world_a(still_going(cases)):
+            case.attempts.pop()  # no edit was tried
 
     def make_plans(self, cases: Sequence[Case]) -> None:
         """Start each open item's next attempt, with a plan."""
@@ -171,7 +166,8 @@ class Steps:
 
     def verify(self, cases: Sequence[Case]) -> None:
         clean = self.record.sift(cases, [self.pixel_gates])
-        self.choose_sizes(clean)
+        for case in self._fail_on_world_a(clean):  # less may have changed than was planned, so it is shown larger
+            case.attempt.stop = case.stop
         for case in self.record.sift(clean, [self.flip, *self.after_the_flip]):
             case.verified = True
 
@@ -196,6 +192,15 @@ class Steps:
     def recheck(self, cases: Sequence[Case]) -> None:
         """Apply all of the user's filters to pairs from earlier commands."""
         self.record.sift(cases, [*self._filters(before_edit=True), *self._filters(before_edit=False)])
+
+    def _fail_on_world_a(self, cases: Sequence[Case]) -> list[Case]:
+        """Stop the items whose photo a verifier gets wrong, and give them. No other attempt could mend that."""
+        self.choose_sizes(cases)
+        # A supplied edit has been paid for already, so its world A is judged along with world B.
+        asked = [case for case in cases if not (case.supplied or case.is_shown_padded)]
+        for case, stop in zip(asked, self.record.apply(self.knows_world_a, asked), strict=True):
+            case.stop = stop
+        return [case for case in asked if case.stop]
 
     def _filters(self, before_edit: bool) -> list[Filter]:
         return [check for check in self.chosen_filters if check.before_edit == before_edit]

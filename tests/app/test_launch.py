@@ -121,3 +121,12 @@ def test_a_flow_run_that_cannot_start_ends_the_build():
 
     with pytest.raises(CrossworldError, match="no server"):
         ThreadPoolExecutor().submit(HeadStart(flow).build, lambda executor: executor.context()).result(60)
+
+
+def test_a_server_that_is_down_is_named_and_is_no_finding(elsewhere, command, free_port, tmp_path):
+    from prefect.context import refresh_global_settings_context
+
+    elsewhere.setenv("PREFECT_API_URL", f"http://127.0.0.1:{free_port}/api")
+    refresh_global_settings_context()
+    result = command("audit-leakage", tmp_path, "--out", tmp_path / "audit")
+    assert result.exit_code == 2 and "Cannot reach the Prefect server" in result.output

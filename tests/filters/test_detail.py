@@ -17,9 +17,11 @@ from crossworld.filters.asking import Asked, ask
 from crossworld.filters.detail import size_to_show
 from crossworld.imaging import images
 from crossworld.imaging.geometry import CANVAS, Box, Size, fit
-from crossworld.imaging.viewport import Viewport
+from crossworld.imaging.viewport import Viewport, without_padding
 from crossworld.models.model import Model
 from crossworld.records import Attempt, Case, Change, Plan
+
+pytestmark = pytest.mark.usefixtures("borrowing")
 
 
 def planned(photo, side, pasted=None, **plan):
@@ -90,6 +92,14 @@ def test_a_model_with_one_input_size_gets_the_canvas(architecture, options, is_s
     assert given["answer"] == (viewport if is_scaled else None)
 
 
+@pytest.mark.parametrize("photo", [(320, 240), (333, 500), (1000, 97), (640, 427), (1024, 1017), (500, 500)])
+def test_a_shipped_photo_is_found_on_its_canvas(photo):
+    pixels = scenes.scene(1, size=photo)
+    shipped = images.decode(images.to_jpeg(images.to_canvas(pixels)), "")
+    found, size = images.size_of(without_padding(shipped)), fit(Size(*photo), CANVAS)
+    assert np.abs(np.subtract(found, size)).max() <= 1
+
+
 def sizes_in(request):
     *pictures, _ = request.body["messages"][0]["content"]
     files = (base64.b64decode(picture["image_url"]["url"].partition(",")[2]) for picture in pictures)
@@ -108,6 +118,18 @@ def test_both_worlds_are_seen_at_one_size_also_if_less_changed_than_was_planned(
         assert set().union(*(sizes_in(one) for one in asked if scenes.disc_colour(one.pictures[0]) == colour)) == sizes
     assert size != (448, 320)
     assert all(sizes_in(one) == {size} for one in server.requests if len(one.pictures) == 2)
+
+
+def test_an_item_ends_once_its_photo_is_misread_at_a_larger_size(build, ledger, server, tmp_path):
+    def behave(request):
+        if "You plan" in request.text:
+            return stand_in.plan(request, box=(200, 200, 800, 800))
+        is_large = "red" in request.options and sizes_in(request) != {(448, 320)}
+        return {"green": 0.97} if is_large else stand_in.sensible(request)
+
+    server.behave = behave
+    assert build([item(tmp_path, 1)], test_pairs=0, checks={"full_detail": True}).lost == {"world_a_wrong": 1}
+    assert [attempt["stop"]["reason"] for attempt in ledger()["item-1"]["attempts"]] == ["world_a_wrong"]
 
 
 def test_nothing_more_is_asked_about_an_item_that_is_lost(build, ledger, server, tmp_path):

@@ -10,6 +10,7 @@ from crossworld.flows.build.intake import case_of
 from crossworld.flows.build.steps import Steps
 from crossworld.imaging import images
 from crossworld.imaging.photos import Photo
+from crossworld.imaging.viewport import without_padding
 from crossworld.pairs import Pair
 from crossworld.records import Case, Category, Item
 from crossworld.release.loading import load_release
@@ -95,14 +96,13 @@ def _finished(pairs: list[Pair], path: Path, steps: Steps) -> list[Sample]:
         if not (old and new):
             raise InputError(f"{origin}: the options in its query cannot be made out")
         texts = {"question": pair.question, "answer": old, "edited_answer": new, "data_source": path.name}
-        item = Item.model_validate(texts | {"image": pair.image_a, "edited_image": pair.image_b})
         try:
-            photo, supplied = (Photo.at(image).digest for image in (pair.image_a, pair.image_b))
+            photo, edit = _unpadded(Photo.at(pair.image_a), Photo.at(pair.image_b), steps.store)
         except ImageError as error:
             raise InputError(f"{origin}: {error}") from None
-        cases.append(
-            Case(id=pair.id, number=0, origin=origin, item=item, photo=photo, supplied=supplied, options=pair.options)
-        )
+        item = Item.model_validate(texts | {"image": photo.path, "edited_image": edit.path})
+        digests = {"photo": photo.digest, "supplied": edit.digest}
+        cases.append(Case(id=pair.id, number=0, origin=origin, item=item, options=pair.options, **digests))
     steps.lay_world_a(cases)
     compose_supplied(cases, steps)
     for case, pair in zip(cases, pairs, strict=True):
@@ -111,9 +111,17 @@ def _finished(pairs: list[Pair], path: Path, steps: Steps) -> list[Sample]:
         if case.stop or pixel_verdict(case, steps.settings.checks):
             case.attempt.change = None
         case.stop = case.attempt.stop = None
-        case.world_a = as_world(Photo.of(case), steps.store)
-        case.attempt.world_b = as_world(Photo(pair.image_b, case.supplied), steps.store)
+        case.world_a = as_world(Photo.at(pair.image_a), steps.store)
+        case.attempt.world_b = as_world(Photo.at(pair.image_b), steps.store)
     return [Sample(case, TRUE) for case in cases]
+
+
+def _unpadded(world_a: Photo, world_b: Photo, store: Store) -> list[Photo]:
+    """Both worlds without the padding that they share, so that they are measured and shown as in a build."""
+    photo, edit = (without_padding(world.load()) for world in (world_a, world_b))
+    if photo.shape != edit.shape or not all(images.is_canvas(world.read()) for world in (world_a, world_b)):
+        return [world_a, world_b]
+    return [Photo.at(store.path(store.put(images.to_png(pixels), ".png"))) for pixels in (photo, edit)]
 
 
 def _reviewed(run: Run, steps: Steps) -> Iterator[Sample]:
