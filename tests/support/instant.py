@@ -7,6 +7,7 @@ import os
 import re
 from pathlib import Path
 
+import cv2
 import numpy as np
 import tomli_w
 from PIL import Image
@@ -24,12 +25,12 @@ _TILE = 16  # pixels: a JPEG block, and too small for the matcher to know a phot
 def write_source(folder, count, photo=None):
     """Write items.jsonl, its photos, and a config.toml that names the parts.
 
-    Every photo shows a red disc. Its ground is drawn, or is `photo` shuffled, which gives files of real size.
+    Every photo shows a red disc. Its ground is drawn, and with `photo` gets that one's grain, for files of real size.
     """
     pixels = np.array(Image.open(photo).convert("RGB")) if photo else None
 
     def write_item(number):
-        ground = _shuffled(pixels, number) if photo else scenes.ground(number)
+        ground = _with_grain(pixels, number) if photo else scenes.ground(number)
         (path := folder / f"photos/{number // 1000}/{number}.jpg").parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(scenes.with_disc(ground, "red")).save(path, quality=90)
         image, question = str(path.relative_to(folder)), f"What color is disc {number}?"
@@ -52,6 +53,12 @@ def kept_of(count):
 
 def _fate_of(number):
     return _FATES[number % len(_FATES)]
+
+
+def _with_grain(pixels, seed):
+    """A drawn ground under the photo's fine detail. Whole tiles would have seams, and pass for a collage."""
+    grain = _shuffled(pixels - cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), 1), seed)
+    return (scenes.ground(seed, grain.shape[1::-1]) + grain).clip(0, 255).astype(np.uint8)
 
 
 def _shuffled(pixels, seed):
