@@ -28,6 +28,18 @@ def server_is_configured() -> bool:
     return bool(get_current_settings().api.url)
 
 
+def check_that_it_answers() -> None:
+    """Refuse a server that is down. Prefect would end with a traceback, and with the exit status of a leak."""
+    from prefect import get_client
+
+    client = get_client(sync_client=True)
+    if error := client.api_healthcheck():
+        raise CrossworldError(
+            f"Cannot reach the Prefect server at {client.api_url.copy_with(userinfo=b'')} ({type(error).__name__}). "
+            "Start it, or unset PREFECT_API_URL to work without it."
+        )
+
+
 def _may_name_a_server() -> bool:
     """Look at each place that Prefect takes its settings from."""
     home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect").expanduser()

@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crossworld.errors import CrossworldError
-from crossworld.flows.prefect_server import server_is_configured, temporary_server
+from crossworld.flows.prefect_server import check_that_it_answers, server_is_configured, temporary_server
 from crossworld.system.stopping import adopt_orphans, before_stopping
 
 if TYPE_CHECKING:
@@ -47,7 +46,7 @@ def run_flow(name: str, *arguments: Any, **flags: Any) -> Any:
     from crossworld.flows import orchestration
     from crossworld.flows.executors.prefect_tasks import crash_reporter
 
-    _check_that_the_server_answers()
+    check_that_it_answers()
 
     def on_running(flow: object, flow_run: Any, state: object) -> None:
         before_stopping(crash_reporter(flow_run.id))
@@ -56,17 +55,6 @@ def run_flow(name: str, *arguments: Any, **flags: Any) -> Any:
         return getattr(orchestration, name).with_options(on_running=[on_running])(*arguments, **flags)
     except orchestration.FindingsError as failure:
         return failure.result
-
-
-def _check_that_the_server_answers() -> None:
-    from prefect import get_client
-
-    client = get_client(sync_client=True)
-    if error := client.api_healthcheck():
-        raise CrossworldError(
-            f"Cannot reach the Prefect server at {client.api_url.copy_with(userinfo=b'')} ({type(error).__name__}). "
-            "Start it, or unset PREFECT_API_URL to work without it."
-        )
 
 
 def _check_at_a_glance(config: Path | None, flags: dict[str, Any]) -> None:
