@@ -1,11 +1,14 @@
 """Time the product's scoring against one `generate` call per option order, and compare its fast and plain answers."""
 
+import copy
+
 import harness
 import stock
 from PIL import Image
 from support import random_models
 
 from crossworld.imaging.geometry import Size
+from crossworld.models import on_cpu
 from crossworld.models.finding import resolve
 from crossworld.models.vlm import Question, Quiz, open_vlm
 from crossworld.models.vlm.comparing import scoring_gap
@@ -25,9 +28,12 @@ def measure(model, worlds):
     vlm, seconds = open_vlm(model), {}
     quizzes = [Quiz((world,), (QUESTION,)) for world in worlds]
     list(vlm.choose_fast(quizzes[:4]))  # to warm up
-    generate_each_order(vlm, worlds[:1])
+    untuned = copy.copy(vlm)
+    if on_cpu.is_tuned(vlm.network):
+        untuned.network = type(vlm.network).from_pretrained(**model.location, dtype=vlm.network.dtype)
+    generate_each_order(untuned, worlds[:1])
     with harness.timed(seconds, "generate"):
-        generate_each_order(vlm, worlds)
+        generate_each_order(untuned, worlds)
     with harness.timed(seconds, "plain"):
         plain = list(vlm.choose_plainly(quizzes))
     with harness.timed(seconds, "fast"):
@@ -48,6 +54,7 @@ def main():
     parser.add_argument("--dtype", default="auto", help="of --model, on both sides")
     args = parser.parse()
     worlds = harness.worlds(harness.photos(args.data, args.count, Size(640, 480)))
+    on_cpu.KEPT_PICTURES = 0  # or the warm-up would spare the timed passes their work
     rows = []
     if args.model:
         rows.append(measure(resolve("verifiers[0]", ModelSettings(model=args.model, dtype=args.dtype)), worlds))

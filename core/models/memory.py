@@ -13,6 +13,7 @@ from crossworld.imaging.photos import unreadable
 from crossworld.models import on_cpu
 from crossworld.models.model import Model
 from crossworld.reasons import Stop
+from crossworld.system.parallel import threaded_map
 from crossworld.system.progress import note
 
 T = TypeVar("T")
@@ -131,6 +132,29 @@ class Memory:
                 yield from cast(Iterable[Stop], run)
             else:
                 yield from self._run(model, work, _batches(cast(Iterable[T], run), size, alike))
+
+    def run_singly(
+        self, model: Model, work: Callable[[list[T]], list[R]], items: Iterable[T], count: int
+    ) -> Iterator[R | Stop]:
+        """`run` for `count` items, each alone. `work` must be safe on two threads.
+
+        A CPU takes two at once, each on half of its cores, since much of a small model's time is spent on one core.
+        """
+        threads = torch.get_num_threads()
+        if DEVICE != "cpu" or min(threads, count) < 2:
+            yield from self.run(model, work, items, size=1)
+            return
+
+        def alone(item: T) -> R | Stop:
+            if torch.get_num_threads() != threads // 2:
+                torch.set_num_threads(threads // 2)
+            torch.set_flush_denormal(True)  # for this thread only. A softmax of tiny numbers is slow without it.
+            return next(self.run(model, work, [item], size=1))
+
+        try:
+            yield from threaded_map(alone, items, workers=2)
+        finally:
+            torch.set_num_threads(threads)  # which threads that start later take over
 
     def _run(self, model: Model, work: Callable[[list[T]], list[R]], todo: Iterable[list[T]]) -> Iterator[R | Stop]:
         for batch in todo:

@@ -1,14 +1,20 @@
 """Faster ways to run the cpu profile's models in bfloat16. They change results by rounding at most."""
 
+import copy
 import ctypes
 import platform
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import torch
+from cachetools import LRUCache, cached
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.activations import GELUTanh
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
+
+from crossworld.system import files
 
 _ARCHITECTURES = "idefics3", "smolvlm", "blip", "detr", "sam2", "sam2_video"  # another may read its weights itself
 _ATTENTION = "sdpa_in_pieces"
@@ -16,6 +22,7 @@ _NARROWEST = 256  # a narrower layer is slower when packed
 _HEADS = "lm_head", "decoder"  # they share their weights with the embeddings
 _FEWEST_PATCHES = 64  # with fewer, the pieces gain nothing
 _SCORES_AT_ONCE = 2**19  # they stay in the cache
+KEPT_PICTURES = 128  # of up to 1.5 MB
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # glibc's settings
 
 
@@ -29,6 +36,8 @@ def tune(network: Any) -> None:
     if not is_tuned(network):
         return
     _keep_freed_memory()
+    if tower := getattr(network.base_model, "vision_model", None):
+        tower.forward = _remembering(tower.forward)
     for module in list(network.modules()):
         for name, layer in module.named_children():
             if type(layer) is torch.nn.Linear and layer.in_features >= _NARROWEST and name not in _HEADS:
@@ -38,6 +47,16 @@ def tune(network: Any) -> None:
         # With AMX, torch's attention has matrix instructions of its own.
         if getattr(module, "is_causal", None) is False and not torch.cpu._is_amx_tile_supported():
             module.config._attn_implementation_internal = _ATTENTION
+
+
+def _remembering(see: Callable[..., Any]) -> Callable[..., Any]:
+    """A vision tower that reads a picture once, though several rows ask about it."""
+
+    def key(pixel_values: torch.Tensor, **_: Any) -> object:
+        return pixel_values.shape, files.digest(pixel_values.float().numpy().tobytes())
+
+    remembered = cached(LRUCache(KEPT_PICTURES), key, lock=threading.Lock())(see)
+    return lambda *given, **named: copy.copy(remembered(*given, **named))  # callers add their own fields to it
 
 
 class _PackedLinear(torch.nn.Module):

@@ -38,4 +38,4 @@ def detect(model: Model, photos: Sequence[Photo]) -> Iterator[list[Detection] | 
         ]
 
     # Photos of different shapes would be padded in a batch, which moves the boxes.
-    return memory.run(model, lambda batch: [find(photo) for photo in batch], photos, size=1)
+    return memory.run_singly(model, lambda batch: [find(photo) for photo in batch], photos, len(photos))

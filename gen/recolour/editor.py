@@ -28,7 +28,7 @@ class RecolourEditor(Editor):
             results = map(self._recolour, batch)
             return [Stop(reason=Reason.EDITOR_DECLINED, detail=r) if isinstance(r, str) else r for r in results]
 
-        return memory.run(self.model, edit_all, jobs, size=1)
+        return memory.run_singly(self.model, edit_all, jobs, len(jobs))
 
     def _recolour(self, job: Job) -> Pixels | str:
         if not (wish := job.plan.recolouring):

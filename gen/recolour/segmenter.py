@@ -1,12 +1,13 @@
 """Outlines of things, from SAM 2."""
 
+import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import cv2
 import numpy as np
-from cachetools import LRUCache
+from cachetools import LRUCache, cachedmethod
 from transformers import Sam2Model, Sam2Processor
 
 from crossworld.imaging.geometry import Box
@@ -16,6 +17,7 @@ from crossworld.models.model import Model
 from crossworld.system import files
 
 _KEPT_READINGS = 256  # of about 1 MB for each box
+_LOCK = threading.Lock()
 
 
 def _load(model: Model) -> tuple[Any, Any, Any]:
@@ -33,15 +35,17 @@ class Segmenter:
 
     def outlines(self, photo: Pixels, boxes: Sequence[Box]) -> list[list[tuple[Mask, float]]]:
         """For each box, the model's three readings of what it holds, each with its confidence."""
-        key = files.digest(photo.tobytes()), photo.shape, tuple(boxes)
-        if key not in self._readings:
-            self._readings[key] = self._read(photo, boxes)
         readings = []
-        for logits, scores in self._readings[key]:
+        for logits, scores in self._read(photo, boxes):
             outlines = [cv2.resize(np.ascontiguousarray(one), size_of(photo)) > 0 for one in logits]
             readings.append(list(zip(outlines, scores, strict=True)))
         return readings
 
+    @cachedmethod(
+        lambda self: self._readings,
+        key=lambda _, photo, boxes: (files.digest(photo.tobytes()), photo.shape, tuple(boxes)),
+        lock=lambda _: _LOCK,
+    )
     def _read(self, photo: Pixels, boxes: Sequence[Box]) -> list[tuple[Floats, list[float]]]:
         prompts = [[list(box) for box in boxes]]
         inputs = self.processor(

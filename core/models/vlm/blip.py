@@ -1,6 +1,7 @@
 """BLIP, which is never shown the options: each is scored as an answer of its own, so there is no order."""
 
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -41,11 +42,14 @@ class BlipVlm(Vlm):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.network, self.processor = memory.hold(model, _load)
+        self._tokenizing = threading.Lock()
 
     def choose(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
         if any(len(quiz.images) != 1 for quiz in quizzes):
             raise self.model.failure("BLIP looks at exactly one image")
-        return memory.run(self.model, self._choose, quizzes, batch_size_of(self.model, on_gpu=16))
+        if (size := batch_size_of(self.model, on_gpu=16)) == 1:
+            return memory.run_singly(self.model, self._choose, quizzes, len(quizzes))
+        return memory.run(self.model, self._choose, quizzes, size)
 
     def _choose(self, batch: list[Quiz]) -> list[list[Belief] | Stop]:
         shown = [shown_of(quiz.images[0], quiz.viewport) for quiz in batch]
@@ -74,4 +78,5 @@ class BlipVlm(Vlm):
 
     def _tokens(self, texts: list[str]) -> Any:
         options = {"padding": True, "truncation": True, "split_special_tokens": True}
-        return self.processor.tokenizer(texts, return_tensors="pt", **options).to(DEVICE)
+        with self._tokenizing:  # a call sets these options on the tokenizer
+            return self.processor.tokenizer(texts, return_tensors="pt", **options).to(DEVICE)

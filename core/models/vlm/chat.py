@@ -99,6 +99,8 @@ class ChatVlm(Vlm):
             return self._batch_size(most, read=length, cached=length * (at_once + 1))
 
         prepared = threaded_map(self._prepare, quizzes, ahead=2 * most)
+        if most == 1 and self.model.architecture in UNTILED:  # others, such as Qwen, keep state between passes
+            return memory.run_singly(self.model, self._choose, prepared, len(quizzes))
         return memory.run(self.model, self._choose, prepared, size, alike=lambda one: one.shape)
 
     def choose_plainly(self, quizzes: Sequence[Quiz]) -> Iterator[list[Belief] | Stop]:
