@@ -106,6 +106,7 @@ class Memory:
         self._loaded = {key: held for key, held in self._loaded.items() if key == kept}
         gc.collect()
         torch.cuda.empty_cache()
+        on_cpu.return_freed_memory()
 
     def free(self) -> None:
         """Unload every model and forget what did not fit, so that a later job starts afresh."""

@@ -23,6 +23,7 @@ _HEADS = "lm_head", "decoder"  # they share their weights with the embeddings
 _FEWEST_PATCHES = 64  # with fewer, the pieces gain nothing
 _SCORES_AT_ONCE = 2**19  # they stay in the cache
 KEPT_PICTURES = 128  # of up to 1.5 MB
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # glibc's settings
 
 
@@ -47,6 +48,7 @@ def tune(network: Any) -> None:
         # With AMX, torch's attention has matrix instructions of its own.
         if getattr(module, "is_causal", None) is False and not torch.cpu._is_amx_tile_supported():
             module.config._attn_implementation_internal = _ATTENTION
+    return_freed_memory()  # the weights as they were before packing
 
 
 def _remembering(see: Callable[..., Any]) -> Callable[..., Any]:
@@ -97,10 +99,15 @@ def _attention(
 
 def _keep_freed_memory() -> None:
     """Have glibc reuse large tensors' memory. Getting it from the kernel anew takes a fifth of the detector's time."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_TRIM_THRESHOLD, 2**29)
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_MAX, 0)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**29)
+
+
+def return_freed_memory() -> None:
+    """Hand back to the system what glibc keeps for reuse."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 AttentionInterface.register(_ATTENTION, _attention)
