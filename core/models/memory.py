@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any, TypeVar, cast
 
 import torch
@@ -13,7 +13,7 @@ from crossworld.imaging.photos import unreadable
 from crossworld.models import on_cpu
 from crossworld.models.model import Model
 from crossworld.reasons import Stop
-from crossworld.system.parallel import threaded_map
+from crossworld.system.parallel import batches, threaded_map
 from crossworld.system.progress import note
 
 T = TypeVar("T")
@@ -63,14 +63,6 @@ def pretrained(model_class: Any, model: Model) -> Any:
 def _copy_of(model: Model) -> Hashable:
     """Equal for two roles that can share one loaded copy."""
     return model.weights, dtype_of(model), bool(model.settings.compile)
-
-
-def _batches(items: Iterable[T], size: int | Callable[[T], int], alike: Callable[[T], Hashable]) -> Iterator[list[T]]:
-    """Runs of neighbours for which `alike` gives the same value."""
-    for _, run in groupby(items, alike):
-        for first in run:
-            count = size(first) if callable(size) else size
-            yield [first, *islice(run, count - 1)]  # noqa: B031
 
 
 class Memory:
@@ -132,7 +124,7 @@ class Memory:
             if is_stopped:
                 yield from cast(Iterable[Stop], run)
             else:
-                yield from self._run(model, work, _batches(cast(Iterable[T], run), size, alike))
+                yield from self._run(model, work, batches(cast(Iterable[T], run), size, alike))
 
     def run_singly(
         self, model: Model, work: Callable[[list[T]], list[R]], items: Iterable[T], count: int

@@ -43,7 +43,8 @@ def tune(network: Any) -> None:
         for name, layer in module.named_children():
             if type(layer) is torch.nn.Linear and layer.in_features >= _NARROWEST and name not in _HEADS:
                 setattr(module, name, _PackedLinear(layer))
-        if isinstance(getattr(module, "activation_fn", None), GELUTanh):  # torch's own takes half as long as the layer
+        # torch's own GELU takes half as long as the layer before it, which can apply it on the way.
+        if isinstance(getattr(module, "activation_fn", None), GELUTanh) and isinstance(module.fc1, _PackedLinear):
             module.fc1.activation, module.activation_fn = ("gelu", [], "tanh"), torch.nn.Identity()
         # With AMX, torch's attention has matrix instructions of its own.
         if getattr(module, "is_causal", None) is False and not torch.cpu._is_amx_tile_supported():

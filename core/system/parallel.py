@@ -67,8 +67,11 @@ def threaded_in_bulk(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     return chain.from_iterable(threaded_map(lambda part: list(map(work, part)), batches(items, 32)))
 
 
-def batches(items: Iterable[T], size: int, alike: Callable[[T], Hashable] = lambda _: None) -> Iterator[list[T]]:
-    """Runs of up to `size` neighbours for which `alike` gives the same value."""
+def batches(
+    items: Iterable[T], size: int | Callable[[T], int], alike: Callable[[T], Hashable] = lambda _: None
+) -> Iterator[list[T]]:
+    """Runs of up to `size` neighbours for which `alike` gives the same value. The size may depend on the first."""
     for _, run in groupby(items, alike):
-        while batch := list(islice(run, size)):
-            yield batch
+        while first := list(islice(run, 1)):
+            count = size(first[0]) if callable(size) else size
+            yield [*first, *islice(run, count - 1)]

@@ -18,10 +18,11 @@ def test_attention_in_pieces_is_attention(shape):
     torch.testing.assert_close(on_cpu.attend(query, key, value, 0.7), expected, atol=1e-5, rtol=1e-4)
 
 
+@pytest.mark.parametrize("width", [256, 128])
 @torch.inference_mode()
-def test_a_tuned_model_sees_what_the_stock_one_sees():
+def test_a_tuned_model_sees_what_the_stock_one_sees(width):
     torch.manual_seed(0)
-    layers = {"hidden_size": 256, "intermediate_size": 256, "num_hidden_layers": 2, "num_attention_heads": 4}
+    layers = {"hidden_size": width, "intermediate_size": 256, "num_hidden_layers": 2, "num_attention_heads": 4}
     vision, text = layers | {"image_size": 64, "patch_size": 8}, layers | {"vocab_size": 8, "num_key_value_heads": 4}
     config = transformers.Idefics3Config(vision_config=vision, text_config=text | {"pad_token_id": 0}, pad_token_id=0)
     stock = transformers.Idefics3Model(config).eval().bfloat16()
@@ -34,7 +35,7 @@ def test_a_tuned_model_sees_what_the_stock_one_sees():
         assert (found - expected).abs().mean() < 0.02 * expected.abs().mean()
     again, other = (tuned.vision_model(one).last_hidden_state for one in (pixels.clone(), pixels.flip(0)))
     assert again is tuned.vision_model(pixels).last_hidden_state and not torch.equal(again, other)
-    assert not any(isinstance(module, torch.nn.Linear) for module in tuned.modules())
+    assert any(isinstance(module, torch.nn.Linear) for module in tuned.modules()) == (width < 256)
 
 
 def test_a_cpu_takes_two_items_at_once_and_keeps_their_order(tiny):
