@@ -74,4 +74,4 @@ def batches(
     for _, run in groupby(items, alike):
         while first := list(islice(run, 1)):
             count = size(first[0]) if callable(size) else size
-            yield [*first, *islice(run, count - 1)]
+            yield [*first, *islice(run, count - 1)]  # noqa: B031  each use goes on where the last ended
