@@ -19,7 +19,8 @@ def size_to_show(case: Case, full_detail: bool) -> Size:
     pixels: float = math.prod(case.size)
     if not full_detail:
         pixels = min(pixels, _PIXELS_TO_SEARCH if _rests_on_the_whole_photo(case.plan) else _USUAL_PIXELS)
-    while _share_of_region(case) * pixels < _REGION_PIXELS and pixels < CANVAS**2:
+    share = _share_of_region(case)
+    while share * pixels < _REGION_PIXELS and pixels < CANVAS**2:
         pixels *= _GROWTH
     return with_pixels(case.size, pixels)
 

@@ -33,12 +33,12 @@ def lay_world_a(cases: Sequence[Case], is_native: bool, tools: Tools) -> list[Wo
     """Put each photo on the canvas, or with `is_native` store it at its own size."""
     store = tools.store
 
-    def key(case: Case, native: bool) -> tuple[object, ...]:
-        return _CANVAS_VERSION, DECODING, case.photo, native
-
     def lay(case: Case) -> WorldA:
         photo = Photo(case.task.image, case.photo)
-        is_padded = any(store.find("canvases", tuple[str, Size, bool], key(case, native)) for native in (False, True))
+        # These are the keys of earlier versions, so they stay as they are when today's change.
+        is_padded = any(
+            store.find("canvases", tuple[str, Size, bool], (1, 2, case.photo, native)) for native in (False, True)
+        )
         earlier = {
             native: store.find("canvases", tuple[str, Size], (1, case.photo, native)) for native in (False, True)
         }
@@ -56,7 +56,7 @@ def lay_world_a(cases: Sequence[Case], is_native: bool, tools: Tools) -> list[Wo
         "canvases",
         tuple[Blob, Size, bool, bool],
         [(case, case) for case in cases],
-        key=lambda case: (*key(case, is_native), "with padding settled"),
+        key=lambda case: (_CANVAS_VERSION, DECODING, case.photo, is_native, "with padding settled"),
         compute=lambda missing: threaded_map(unless_unreadable(lay), missing),
         label="read photos",
     )

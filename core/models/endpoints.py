@@ -12,7 +12,7 @@ import openai
 from crossworld.imaging import images
 from crossworld.imaging.geometry import CANVAS
 from crossworld.imaging.photos import unless_unreadable
-from crossworld.imaging.viewport import Viewport, shown_of
+from crossworld.imaging.viewport import Viewport
 from crossworld.models.dialects import Refusal
 from crossworld.models.model import Model
 from crossworld.models.outages import Watch, describe, is_loading, looks_like_outage
@@ -77,9 +77,12 @@ def is_reachable(settings: ModelSettings) -> bool:
 
 def data_url(path: Path, viewport: Viewport | None, side: int) -> str:
     """A picture for a request. A world that is shown whole goes as it is, so that the server gets what ships."""
-    data = images.read_bytes(path)
-    if viewport or side < CANVAS or not images.is_canvas(data):
-        data = images.to_jpeg(shown_of(path, viewport, side))
+    if viewport:
+        data = images.to_jpeg(viewport.cut_from(path))
+    else:
+        data = images.read_bytes(path)
+        if not images.is_canvas(data) or side < CANVAS:
+            data = images.to_jpeg(images.decode(data, path, side))
     return f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"
 
 

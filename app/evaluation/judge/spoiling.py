@@ -12,8 +12,8 @@ from crossworld.app.evaluation.judge import negatives
 from crossworld.app.evaluation.judge.labelled import Sample, as_world, compose_supplied
 from crossworld.flows.build.steps import Steps
 from crossworld.imaging import images
-from crossworld.imaging.geometry import placement
 from crossworld.imaging.photos import Photo
+from crossworld.imaging.viewport import Viewport
 from crossworld.records import Case
 from crossworld.run.store import Blob, Store
 from crossworld.system import files
@@ -103,7 +103,6 @@ def _repaint(chosen: list[tuple[Sample, str]], true: list[Sample], steps: Steps)
 
 def _good_edit(case: Case, store: Store) -> negatives.GoodEdit:
     assert case.size
-    place = placement(case.size)
-    before, after = (images.load(store.path(world))[place.slices] for world in (case.world_a, case.attempt.world_b))
-    before, after = images.resize(before, case.size), images.resize(after, case.size)
+    viewport = Viewport(photo=case.size, size=case.size)
+    before, after = (viewport.cut_from(store.path(world)) for world in (case.world_a, case.attempt.world_b))
     return negatives.GoodEdit(before, after, case.task.question, case.plan.target, case.plan.category)

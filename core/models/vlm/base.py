@@ -68,8 +68,8 @@ class Quiz:
         return [prompt for question in self.questions for prompt in question.prompts]
 
     def goes_on_after(self, first: Belief) -> bool:
-        """Whether there are more questions to ask, given the belief about the first."""
-        return len(self.questions) > 1 and (self.hoped_for is None or first.lead(self.hoped_for) > 0)
+        """Whether any further questions are to be asked, given the belief about the first."""
+        return self.hoped_for is None or first.lead(self.hoped_for) > 0
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,8 @@ def fitted_to(size: Size, options: dict[str, Any]) -> dict[str, Any]:
 
 def _flat(options: dict[str, Any]) -> dict[str, Any]:
     """A processor takes its options for images among the others, or in a table of their own."""
-    return {name: value for name, value in options.items() if name != "images_kwargs"} | options.get(
-        "images_kwargs", {}
-    )
+    outer = {name: value for name, value in options.items() if name != "images_kwargs"}
+    return outer | options.get("images_kwargs", {})
 
 
 def _with_masks(model_class: Any, core: Any, arguments: tuple, inputs: dict[str, Any]) -> tuple[tuple, dict[str, Any]]:
